@@ -1,0 +1,3 @@
+from dacenv.cli import main
+
+main()

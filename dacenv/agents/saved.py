@@ -1,0 +1,118 @@
+"""Saved agents: a folder with `agent.json` and `weights.safetensors`. Loading runs no code."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from dacenv.agents.fit import check_fit, with_defaults
+from dacenv.baselines.controller import Controller, Env, Plan
+from dacenv.envs.policies import Policy
+from dacenv.envs.registry import TASKS
+from dacenv.envs.task import Task
+from dacenv.errors import InputError, show
+from dacenv.files import read_bytes, replacing
+from dacenv.problems.lookup import as_list
+from dacenv.references import is_reference
+
+FORMAT_VERSION = 1
+DESCRIPTION, WEIGHTS = "agent.json", "weights.safetensors"
+
+
+@dataclass(eq=False)
+class Agent(Controller):
+    """A compiled policy, with the environment and settings that it was trained for."""
+
+    policy: Policy
+    env: str
+    settings: dict[str, Any]
+    recipe: dict[str, Any] = field(default_factory=dict)
+    training: dict[str, Any] = field(default_factory=dict)  # What training cost, and its seed.
+    name: str = "agent"
+
+    @classmethod
+    def of(cls, policy: Policy, task: Task, **about: Any) -> "Agent":
+        policy.compile(task)
+        return cls(policy, task.env_id(), task.settings(), **about)
+
+    def prepare(self, env: Env, settings: dict[str, Any]) -> Plan:
+        if self.env not in TASKS:
+            raise InputError(
+                f"{self.name} was trained on {show(self.env)}; this release has {', '.join(TASKS)}."
+            )
+        trained_on = as_list("problem", self.settings.get("problem"))
+        if "problem" not in settings and any(map(is_reference, trained_on)):
+            # Importing what a shared file names would run a stranger's code.
+            raise InputError(
+                f"{self.name} was trained on {show(trained_on)}. Name the problem to run it on."
+            )
+        task = with_defaults(env or TASKS[self.env], settings, TASKS[self.env], self.settings)
+        check_fit(task, self.env, self.settings, self.name)
+        self.policy.compile(task)
+        return task, self.policy
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
+        folder, policy = Path(folder), self.policy
+        if (folder / DESCRIPTION).exists() and not overwrite:
+            raise InputError(f"{folder} already holds an agent. Choose another folder.")
+        weights = safetensors.numpy.save(
+            {"weights": np.ascontiguousarray(policy.weights[0], np.float64)}
+        )
+        description = {
+            "format_version": FORMAT_VERSION,
+            "env": self.env,
+            "observations": policy.inputs,
+            "normalisation": {"mean": policy.mean, "scale": policy.scale, "clip": policy.clip},
+            "policy": {
+                key: getattr(policy, key) for key in ("kind", "widths", "activation", "head")
+            },
+            "weights_sha256": hashlib.sha256(weights).hexdigest(),
+            "settings": self.settings,
+            "recipe": self.recipe,
+            "training": self.training,
+        }
+        # Both files are complete before either replaces an older one.
+        with (
+            replacing(folder / DESCRIPTION) as description_path,
+            replacing(folder / WEIGHTS) as weights_path,
+        ):
+            description_path.write_text(json.dumps(description, indent=1) + "\n", encoding="utf-8")
+            weights_path.write_bytes(weights)
+        return folder
+
+
+def load_agent(path: str | os.PathLike[str]) -> Agent:
+    """The agent saved in this folder, or in the folder of this file."""
+    from dacenv.agents.saved_schema import parse_description  # pydantic takes a while to import.
+
+    path = Path(path)
+    folder = path.parent if path.name in (DESCRIPTION, WEIGHTS) else path
+    if not (folder / DESCRIPTION).is_file() or not (folder / WEIGHTS).is_file():
+        advice = (
+            " SB3's zip files hold pickles, which dacenv never loads."
+            if path.suffix == ".zip"
+            else ""
+        )
+        raise InputError(
+            f"{path} is no saved agent: that is a folder with {DESCRIPTION} and {WEIGHTS}.{advice}"
+        )
+    saved = parse_description(folder / DESCRIPTION, FORMAT_VERSION)
+    content = read_bytes(folder / WEIGHTS)
+    try:
+        if hashlib.sha256(content).hexdigest() != saved.weights_sha256:
+            raise ValueError(f"its checksum is not the one in {DESCRIPTION}")
+        weights = safetensors.numpy.load(content)["weights"].astype(np.float64).reshape(1, -1)
+    except (ValueError, KeyError, safetensors.SafetensorError) as error:
+        raise InputError(f"{folder / WEIGHTS} is damaged: {error}.") from error
+    policy = Policy(
+        inputs=saved.observations,
+        weights=weights,
+        **dict(saved.policy),
+        **dict(saved.normalisation),
+    )
+    return Agent(policy, saved.env, saved.settings, saved.recipe, saved.training, str(path))

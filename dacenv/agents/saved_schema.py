@@ -1,0 +1,52 @@
+"""The contents of `agent.json`."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from dacenv.errors import InputError
+from dacenv.files import read_bytes
+
+
+class Normalisation(BaseModel):
+    mean: tuple[float, ...]
+    scale: tuple[float, ...]
+    clip: float
+
+
+class Form(BaseModel):
+    kind: Literal["table", "network"]
+    widths: tuple[int, ...]
+    activation: str
+    head: str
+
+
+class Description(BaseModel):
+    format_version: int
+    env: str
+    observations: tuple[str, ...]
+    normalisation: Normalisation
+    policy: Form
+    weights_sha256: str
+    settings: dict[str, Any]
+    recipe: dict[str, Any]
+    training: dict[str, Any]
+
+
+def parse_description(path: Path, version: int) -> Description:
+    content = read_bytes(path)
+    try:
+        data = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON: {error}.") from error
+    if isinstance(data, dict) and data.get("format_version", version) != version:
+        raise InputError(
+            f"{path} has format version {data['format_version']}; this release reads {version}."
+        )
+    try:
+        return Description.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from error

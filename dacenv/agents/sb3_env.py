@@ -1,0 +1,106 @@
+"""The Stable-Baselines3 adapter."""
+
+import secrets
+import time
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from numpy.typing import NDArray
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
+
+from dacenv.envs.seeds import derive_seeds
+from dacenv.envs.vector import DACVectorEnv
+
+
+def _rows(columns: dict[str, NDArray[Any]]) -> list[dict[str, Any]]:
+    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
+    return [dict(zip(columns, row)) for row in rows]  # noqa: B905 (checking costs a fifth)
+
+
+class SB3VecEnv(VecEnv):
+    """Resets in the same step and reports finished episodes, so it needs no `VecMonitor`."""
+
+    def __init__(self, env_id: str, n_envs: int, seed: int | None, **settings: Any) -> None:
+        self.vector_env = env = DACVectorEnv(env_id, n_envs, AutoresetMode.SAME_STEP, **settings)
+        self.task, self.observation_names = env.task, env.observation_names
+        super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
+        self._began = time.time()
+        self._actions: Any = None
+        if seed is not None:
+            self.seed(seed)
+
+    def seed(self, seed: int | None = None) -> list[int]:
+        """Set and return the seeds of the next reset. Two values of `seed` share no run."""
+        seeds = derive_seeds(
+            secrets.randbits(63) if seed is None else seed, "training", self.num_envs
+        )
+        self._seeds = seeds.tolist()
+        return list(seeds.tolist())
+
+    def reset(self) -> NDArray[np.float32]:
+        env = self.vector_env
+        observations, _ = env.reset(seed=self._seeds)
+        seeds = env.batch.episodes["seed"].tolist()
+        for index, options in enumerate(self._options):
+            if options:
+                mask = np.arange(self.num_envs) == index
+                observations, _ = env.reset(seed=seeds, options={**options, "reset_mask": mask})
+        self._reset_seeds()
+        self._reset_options()
+        self.reset_infos = _rows(env.batch.infos(env.batch.episodes))
+        return observations
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Any, Any, Any, list[dict[str, Any]]]:
+        batch = self.vector_env.batch
+        self.vector_env.advance(self._actions)
+        dones = batch.episodes["terminated"].copy()
+        infos = _rows(batch.infos(batch.episodes))
+        if len(ended := np.flatnonzero(dones)):
+            finals, now = batch.runs.final_episodes[ended], round(time.time() - self._began, 6)
+            last_seen = batch.runs.final_observations[ended].astype(np.float32)
+            totals = finals[["score", "steps"]].tolist()
+            for i, info, seen, (score, steps) in zip(
+                ended, _rows(batch.infos(finals)), last_seen, totals, strict=True
+            ):
+                self.reset_infos[i] = infos[i]
+                infos[i] = info | {
+                    "terminal_observation": seen,
+                    "episode": {"r": score, "l": steps, "t": now},
+                    "is_success": info["success"],
+                    "TimeLimit.truncated": False,
+                }
+        observations = batch.runs.observations.astype(np.float32)
+        return observations, batch.episodes["reward"].astype(np.float32), dones, infos
+
+    def close(self) -> None:
+        self.vector_env.close()
+
+    def get_images(self) -> Any:
+        return self.vector_env.render()
+
+    def _for_each(self, value: Any, indices: VecEnvIndices) -> list[Any]:
+        return [value for _ in self._get_indices(indices)]
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        name = f"single_{attr_name}" if attr_name.endswith("_space") else attr_name
+        return self._for_each(getattr(self.vector_env, name), indices)
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        raise AttributeError(f"Cannot set {attr_name}: settings are fixed. Make another env.")
+
+    def env_method(
+        self, method_name: str, *_: Any, indices: VecEnvIndices = None, **__: Any
+    ) -> list[Any]:
+        if method_name != "render":
+            raise AttributeError(
+                f"The envs run as one batch and have no method {method_name} of their own."
+            )
+        frames = self.get_images()
+        return [frames[i] for i in self._get_indices(indices)]
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        return self._for_each(wrapper_class.__name__ == "Monitor", indices)

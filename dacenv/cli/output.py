@@ -1,0 +1,106 @@
+"""Tables and JSON on stdout; progress on stderr."""
+
+import contextlib
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Annotated, Any
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from dacenv.analysis.measures import estimate_text
+from dacenv.analysis.result import Result
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+
+_UNWRAPPED = 1000  # Columns of output that goes to a file or a pipe.
+_HEADINGS = {
+    "ert": "ERT",
+    "auc": "AUC",
+    "success": "success",
+    "all_phases": "all phases solved",
+    "phases_solved": "share solved",
+}
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_json(value: Any) -> None:
+    """JSON has no infinity, so an infinite figure is null."""
+    print(json.dumps(_finite(value), indent=2))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
+    table = Table(box=box.SIMPLE_HEAD, title=Text(title) if title else None, title_justify="left")
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))  # As Text, a name is never markup.
+    console = Console()
+    (console if console.is_terminal else Console(width=_UNWRAPPED)).print(table)
+
+
+@contextlib.contextmanager
+def progress_bar(label: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Yields a function that advances the bar. It shows only on a terminal."""
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    with Progress(
+        *columns,
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda amount: bar.advance(task, amount)
+
+
+def _joined(values: Iterable[Any]) -> Any:
+    distinct = sorted(set(values))
+    return distinct[0] if len(distinct) == 1 else distinct
+
+
+def summary(result: Result) -> dict[str, Any]:
+    figures: dict[str, Any] = {}
+    for key, estimate in result.estimates().items():
+        key = "success_rate" if key == "success" else key
+        figures |= {key: estimate.value, f"{key}_interval": estimate[1:]}
+    return {
+        "controller": result.controller,
+        "env": result.env,
+        "problem": _joined(result.problems),
+        "n": _joined(result.sizes.tolist()),
+        "instance": _joined(result.instances.tolist()),
+        "budget": _joined(result.budgets.tolist()),
+        "runs": len(result),
+        "successes": int(result.success.sum()),
+    } | figures
+
+
+def print_results(results: Sequence[Result]) -> None:
+    estimates = [result.estimates() for result in results]
+    keys = list(dict.fromkeys(key for each in estimates for key in each))
+    rows = [
+        [
+            result.controller,
+            _joined(result.problems),
+            _joined(result.sizes.tolist()),
+            f"{len(result):,}",
+        ]
+        + [estimate_text(key, each[key]) if key in each else "" for key in keys]
+        for result, each in zip(results, estimates, strict=True)
+    ]
+    headings = ["controller", "problem", "n", "runs", *(_HEADINGS[key] for key in keys)]
+    print_table(headings, rows, "In brackets: 95% intervals")

@@ -1,0 +1,1 @@
+"""Numba kernels. Nothing here allocates, checks its input or knows about Gymnasium."""

@@ -1,0 +1,79 @@
+"""Bit strings packed into 64-bit words: bit i is bit i % 64 of word i // 64, and padding is 0."""
+
+import numpy as np
+
+from dacenv.engine.compiler import Array, Word, inlined
+from dacenv.engine.intrinsics import popcount
+
+ZERO = np.uint64(0)
+ONE = np.uint64(1)
+ALL = ~ZERO
+
+
+@inlined
+def word_count(n: int) -> int:
+    return (n + 63) >> 6
+
+
+@inlined
+def word_of(position: int) -> Word:
+    # Numba does not test unsigned indices for being negative.
+    return np.uint64(position) >> 6
+
+
+@inlined
+def bit(string: Array, position: int) -> Word:
+    return (string[word_of(position)] >> (position & 63)) & ONE
+
+
+@inlined
+def flip(string: Array, position: int) -> None:
+    string[word_of(position)] ^= ONE << (position & 63)
+
+
+@inlined
+def lowest(count: int) -> Word:
+    """A word with its lowest `count` bits set; `count` may lie outside 0…64."""
+    return ALL if count >= 64 else (ONE << max(count, 0)) - ONE
+
+
+@inlined
+def between(word: int, start: int, stop: int) -> Word:
+    """The bits of word number `word` whose positions lie in [start, stop)."""
+    return lowest(stop - 64 * word) & ~lowest(start - 64 * word)
+
+
+@inlined
+def window(string: Array, start: int) -> Word:
+    """The 64 bits from `start` on. Those past the string's end are arbitrary."""
+    word, shift = word_of(start), start & 63
+    following = string[min(word + ONE, np.uint64(len(string) - 1))]
+    return (string[word] >> shift) | ((following << 1) << (63 - shift))
+
+
+@inlined
+def blend(mask: Word, where_set: Word, elsewhere: Word) -> Word:
+    return (where_set & mask) | (elsewhere & ~mask)
+
+
+@inlined
+def copy(destination: Array, source: Array, n: int) -> None:
+    for word in range(word_count(n)):
+        destination[word] = source[word]
+
+
+@inlined
+def copy_prefix(destination: Array, source: Array, length: int) -> None:
+    last = word_count(length) - 1
+    copy(destination, source, 64 * last)
+    destination[last] = blend(lowest(length - 64 * last), source[last], destination[last])
+
+
+@inlined
+def distance(first: Array, second: Array, length: int) -> int:
+    """Hamming distance over the first `length` bits."""
+    last = word_count(length) - 1
+    count = popcount((first[last] ^ second[last]) & lowest(length - 64 * last))
+    for word in range(last):
+        count += popcount(first[word] ^ second[word])
+    return count

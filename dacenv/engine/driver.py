@@ -1,0 +1,163 @@
+"""The one loop behind environments and evaluation: start a run, act, advance, report."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from numba.extending import overload
+
+from dacenv.engine import policy as policies
+from dacenv.engine.compiler import INLINED, Array, Kernel, Record, inlined
+from dacenv.engine.dsm import control as dsm
+from dacenv.engine.episode import ANY_PROBLEM, FAILED, FINISHED, READY, STEPPING, UNSTARTED
+from dacenv.engine.ga import control as ga
+from dacenv.engine.policy import PolicyData
+from dacenv.engine.streams import CONTROLLER, PROBLEM, following_seed, random_below, seed_stream
+
+# RESET starts the unstarted runs. The STEP commands differ in when an ended run starts anew.
+RESET, STEP, STEP_RESET_NEXT, STEP_RESET_SAME, FINISH = range(5)
+
+_STEP_COST = 100
+
+
+class Runs(NamedTuple):
+    """The state of a batch. Each array has one row per run."""
+
+    episodes: Array  # EPISODE
+    streams: Array  # STREAM[purposes]
+    states: Array  # The family's STATE
+    configs: Array  # The family's CONFIG, as now in force
+    strings: Array  # uint64[rows, words]
+    members: Array  # MEMBER[μ + λ]
+    tree: Array  # uint32[2μ]
+    hitting_times: Array  # int64[targets or phases]; 0 until hit
+    scratch: Array  # The family's working space
+    log: Array  # IMPROVEMENT[capacity]
+    actions: Array  # float32[2, components]: the next action and the last
+    observations: Array  # float64[observations]
+    layers: Array  # float64[2, widest layer]
+    final_episodes: Array  # Under STEP_RESET_SAME, the episode that just ended
+    final_observations: Array
+
+
+def _by_family(name: str) -> Callable[..., Any]:
+    """The GA's or DSM's function of this name, chosen at compile time by the task's type."""
+
+    def function(*arguments: Any) -> Any:
+        raise TypeError(f"{name} exists only in compiled code")
+
+    @overload(function, jit_options=INLINED, strict=False)
+    def choose(*arguments: Any) -> Any:
+        return getattr(ga if arguments[0].instance_class is ga.GAData else dsm, name)
+
+    return function
+
+
+start, switch, advance, score, observe, follow_rule = map(
+    _by_family, ("start", "switch", "advance", "score", "observe", "follow_rule")
+)
+
+
+@inlined
+def queue_next_episode(episode: Record) -> None:
+    episode.seed = following_seed(episode.seed)
+    episode.problem = ANY_PROBLEM
+    episode.status = UNSTARTED
+
+
+@inlined
+def begin_episode(task: Any, runs: Runs, i: int) -> None:
+    episode, streams = runs.episodes[i], runs.streams[i]
+    seed_stream(streams[PROBLEM], episode.seed, -PROBLEM)
+    seed_stream(streams[CONTROLLER], episode.seed, -CONTROLLER)
+    drawn = random_below(streams[PROBLEM], len(task.problems))
+    if episode.problem == ANY_PROBLEM:
+        episode.problem = drawn
+    episode.evaluations = episode.steps = episode.logged = 0
+    episode.auc = episode.score = 0.0
+    episode.success = False
+    episode.switches_left = task.rules[0].max_switches
+    episode.status = READY
+    for target in range(runs.hitting_times.shape[1]):
+        runs.hitting_times[i, target] = 0
+    start(task, runs, i)
+
+
+@inlined
+def decide(task: Any, runs: Runs, policy: PolicyData, i: int) -> None:
+    form, action = policy.form[0], runs.actions[i, 0]
+    weights, observation = policy.weights[runs.episodes[i].variant], runs.observations[i]
+    if form.kind == policies.RANDOM:
+        policies.act_at_random(runs.streams[i, CONTROLLER], policy.choices, action)
+    elif form.kind == policies.TABLE:
+        key = observation[policy.inputs[0].observation] if len(policy.inputs) else 0.0
+        policies.look_up(weights, key, action)
+    elif form.kind == policies.NETWORK:
+        row = policies.forward(policy, weights, observation, runs.layers[i])
+        policies.read_outputs(form.head, policy.choices, runs.layers[i, row], action)
+        runs.episodes[i].fuel -= len(weights)
+    elif form.kind != policies.EXTERNAL:
+        action[0] = follow_rule(task, runs, i, form.kind)
+
+
+@inlined
+def begin_step(task: Any, runs: Runs, i: int) -> None:
+    episode, action, last_action = runs.episodes[i], runs.actions[i, 0], runs.actions[i, 1]
+    changed = False
+    for component in range(len(action)):
+        changed |= action[component] != last_action[component]
+        last_action[component] = action[component]
+    episode.step_began = episode.evaluations
+    episode.status = STEPPING
+    if changed or episode.steps == 0:
+        episode.switches_left -= episode.steps > 0
+        switch(task, runs, i)
+    episode.steps += 1
+
+
+@inlined
+def drive(task: Any, runs: Runs, policy: PolicyData, i: int, command: int) -> bool:
+    """Carry out `command` on run i. False means that it paused or failed: call again, or raise."""
+    episode = runs.episodes[i]
+    if episode.status == FINISHED and command == STEP_RESET_NEXT:
+        queue_next_episode(episode)
+    if episode.status == FINISHED or (command == RESET and episode.status != UNSTARTED):
+        return True
+    if episode.status == UNSTARTED:
+        episode.reward, episode.terminated = 0.0, False
+    while episode.fuel > 0 and episode.status != FAILED:
+        if episode.status == UNSTARTED:
+            begin_episode(task, runs, i)
+        else:
+            if episode.status == READY:
+                decide(task, runs, policy, i)
+                begin_step(task, runs, i)
+            advance(task, runs, i)
+            if episode.status in (STEPPING, FAILED):
+                return False
+            total = score(task, runs, i)
+            episode.reward, episode.score = total - episode.score, total
+            episode.terminated = episode.status == FINISHED
+        observe(task, runs, i)
+        episode.fuel -= _STEP_COST
+        if episode.status == FINISHED and command == STEP_RESET_SAME:
+            runs.final_episodes[i] = episode
+            for feature in range(runs.observations.shape[1]):
+                runs.final_observations[i, feature] = runs.observations[i, feature]
+            queue_next_episode(episode)
+            episode.fuel = max(episode.fuel, 1)  # The new episode belongs to this step.
+        elif episode.status == FINISHED or command != FINISH:
+            return True
+    return False
+
+
+@Kernel
+def drive_range(
+    task: Any, runs: Runs, policy: PolicyData, command: int, first: int, stop: int, fuel: int
+) -> int:
+    """Drive runs first…stop-1 until `fuel` is spent, and return the first that is not through."""
+    for i in range(first, stop):
+        runs.episodes[i].fuel = fuel
+        if not drive(task, runs, policy, i, command):
+            return i
+        fuel = runs.episodes[i].fuel
+    return stop

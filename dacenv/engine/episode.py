@@ -1,0 +1,57 @@
+"""What a GA run and a DSM run have in common: the record that the driver and Python read."""
+
+import numpy as np
+
+from dacenv.engine.compiler import Record, inlined, record_type
+
+UNSTARTED, READY, STEPPING, FINISHED, FAILED = range(5)
+ON_IMPROVEMENT, ON_INTERVAL, ON_GENERATION = range(3)
+AUC, AUC_GAP, EVALUATIONS = range(3)
+# An action picks a configuration, sets the rate of the first, or picks each setting by itself.
+PICK_CONFIG, SET_RATE, PICK_SETTINGS = range(3)
+
+ANY_PROBLEM = -1
+UNLIMITED = np.iinfo(np.int64).max
+
+EPISODE = record_type(
+    reward=np.float64,
+    terminated=np.bool_,
+    evaluations=np.int64,
+    best_fitness=np.float64,
+    auc=np.float64,
+    success=np.bool_,
+    problem=np.int64,
+    seed=np.int64,
+    steps=np.int64,
+    score=np.float64,  # The sum of the rewards so far.
+    status=np.int64,
+    step_began=np.int64,
+    switches_left=np.int64,
+    variant=np.int64,  # Which of the policy's weight vectors controls this run.
+    logged=np.int64,
+    fuel=np.int64,  # Rough nanoseconds of work left before the kernel must return.
+)
+
+RULES = record_type(
+    actions=np.int64,
+    step_on=np.int64,
+    reward=np.int64,
+    max_switches=np.int64,
+    stop_on_miss=np.bool_,
+)
+
+
+@inlined
+def can_go_on(episode: Record) -> bool:
+    return (episode.status == STEPPING) & (episode.fuel > 0)
+
+
+@inlined
+def end_step_if_due(episode: Record, rules: Record, interval: int, improved: bool) -> None:
+    """Called between generations. With no switch left, a step lasts to the end of the run."""
+    if episode.switches_left > 0 and (
+        rules.step_on == ON_GENERATION
+        or episode.evaluations - episode.step_began >= interval
+        or (improved and rules.step_on == ON_IMPROVEMENT)
+    ):
+        episode.status = READY

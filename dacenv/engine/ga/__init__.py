@@ -1,0 +1,1 @@
+"""The (μ+λ) GA family on static problems."""

@@ -1,0 +1,112 @@
+"""Mutation: how many bits to flip, which ones, and how a rate adapts."""
+
+import math
+
+from dacenv.engine.bits import ALL, ZERO, between, bit, flip, word_count
+from dacenv.engine.compiler import Array, Record, Word, inlined
+from dacenv.engine.streams import random_below, random_unit, random_word
+
+MAX_RATE = 0.5
+MIN_FLIPS = 0.01  # Controlled rates go down to MIN_FLIPS / n.
+
+# From this rate on, deciding 64 bits at once is cheaper than finding the flipped ones.
+_DENSE_RATE = 1 / 64
+# Up to this mean, the probability of no flip is far from underflow.
+SAFE_MEAN = 200.0
+
+
+@inlined
+def invert_binomial(stream: Record, trials: int, odds: float, count: int, chance: float) -> int:
+    """Walk up a binomial distribution from `count`, which has probability `chance`."""
+    remaining = random_unit(stream)
+    while remaining >= chance and count < trials:
+        remaining -= chance
+        chance *= odds * (trials - count) / (count + 1)
+        count += 1
+    return count
+
+
+@inlined
+def binomial(stream: Record, trials: int, rate: float) -> int:
+    count = 0
+    while trials > 0:
+        part = trials if trials * rate <= SAFE_MEAN else int(SAFE_MEAN / rate)
+        no_flip = math.exp(part * math.log1p(-rate))
+        count += invert_binomial(stream, part, rate / (1 - rate), 0, no_flip)
+        trials -= part
+    return count
+
+
+@inlined
+def chance_of_one_flip(n: int, rate: float) -> float:
+    """Pr(ℓ = 1 given ℓ > 0) for ℓ ~ Bin(n, rate)."""
+    return n * rate / (1 - rate) / math.expm1(-n * math.log1p(-rate))
+
+
+@inlined
+def power_law(stream: Record, cumulative_weights: Array, largest: int) -> int:
+    point = random_unit(stream) * cumulative_weights[largest]
+    strength = 1
+    while point >= cumulative_weights[strength] and strength < largest:
+        strength += 1
+    return strength
+
+
+@inlined
+def flip_distinct(
+    stream: Record, child: Array, parent: Array, start: int, stop: int, count: int
+) -> None:
+    """Flip `count` distinct positions in [start, stop), where `child` still equals `parent`."""
+    for last in range(stop - count, stop):  # Floyd's sampling: one draw per position.
+        position = start + random_below(stream, last + 1 - start)
+        taken = bit(child, position) != bit(parent, position)
+        flip(child, last if taken else position)
+
+
+@inlined
+def random_mask(stream: Record, rate: float) -> Word:
+    """64 Bernoulli bits: 64 uniform numbers meet `rate` digit by digit until each is decided."""
+    below, undecided = ZERO, ALL
+    while undecided and rate > 0:
+        digits = random_word(stream)
+        rate *= 2
+        if rate >= 1:
+            rate -= 1
+            below |= undecided & digits
+        undecided &= ~digits
+    return below
+
+
+@inlined
+def flip_each(
+    stream: Record, child: Array, parent: Array, start: int, stop: int, rate: float
+) -> None:
+    """Flip each position in [start, stop) with probability `rate`."""
+    if rate < _DENSE_RATE:
+        flip_distinct(stream, child, parent, start, stop, binomial(stream, stop - start, rate))
+    else:
+        for word in range(start >> 6, word_count(stop)):
+            child[word] ^= random_mask(stream, rate) & between(word, start, stop)
+
+
+@inlined
+def self_adapted(config: Record, rate: float, increase: bool) -> float:
+    if increase:
+        return min(config.increase * rate, MAX_RATE)
+    return max(config.decrease * rate, config.min_rate)
+
+
+@inlined
+def one_fifth_rule(rate: float, success: bool, min_rate: float) -> float:
+    return min(2 * rate, MAX_RATE) if success else max(2**-0.25 * rate, min_rate)
+
+
+@inlined
+def rate_of_action(action: float, n: int) -> float:
+    """[-1, 1] spans MIN_FLIPS / n to MAX_RATE on a log scale."""
+    return MAX_RATE * math.exp((action - 1.0) / 2 * math.log(MAX_RATE * n / MIN_FLIPS))
+
+
+@inlined
+def action_of_rate(rate: float, n: int) -> float:
+    return max(-1.0, 1 + 2 * math.log(rate / MAX_RATE) / math.log(MAX_RATE * n / MIN_FLIPS))

@@ -1,0 +1,84 @@
+"""Populations and survivor selection.
+
+`members[:mu]` are the parents, and offspring follow them. Members move; their strings stay in the
+row that each names. `tree` is a tournament over the parents: node k holds the worse of nodes 2k
+and 2k + 1, and the leaves start at mu.
+"""
+
+import numpy as np
+
+from dacenv.engine.compiler import Array, Record, inlined, record_type
+
+MEMBER = record_type(
+    fitness=np.float64,
+    priority=np.float64,  # Decides ties: a birth number, or the rate under self-adaptation.
+    row=np.uint32,
+    source=np.int32,  # For an offspring whose string is yet to be built, its parent's row.
+)
+
+
+@inlined
+def is_worse(first: Record, second: Record) -> bool:
+    tied = first.fitness == second.fitness
+    return (first.fitness < second.fitness) | (tied & (first.priority < second.priority))
+
+
+@inlined
+def swap(first: Record, second: Record) -> None:
+    first.fitness, second.fitness = second.fitness, first.fitness
+    first.priority, second.priority = second.priority, first.priority
+    first.row, second.row = second.row, first.row
+    first.source, second.source = second.source, first.source
+
+
+@inlined
+def build_tree(members: Array, tree: Array, mu: int) -> None:
+    for slot in range(mu):
+        tree[mu + slot] = slot
+    for node in range(mu - 1, 0, -1):
+        left, right = tree[2 * node], tree[2 * node + 1]
+        tree[node] = left if is_worse(members[left], members[right]) else right
+
+
+@inlined
+def worst(members: Array, tree: Array) -> Record:
+    return members[tree[1]]
+
+
+@inlined
+def admit(members: Array, tree: Array, mu: int, candidate: Record) -> None:
+    """Let `candidate` replace the worst parent, if it is better."""
+    slot = tree[1]
+    if is_worse(members[slot], candidate):
+        swap(members[slot], candidate)
+        node = np.uint64(mu + slot)
+        while node > 1:
+            rival = tree[node ^ np.uint64(1)]
+            slot = rival if is_worse(members[rival], members[slot]) else slot
+            node >>= 1
+            tree[node] = slot
+
+
+@inlined
+def select_survivors(members: Array, tree: Array, mu: int, offspring: int, elitist: bool) -> None:
+    """Keep the best mu of parents and offspring, or of the offspring alone."""
+    first = mu
+    if not elitist:
+        for slot in range(mu):
+            swap(members[slot], members[mu + slot])
+        build_tree(members, tree, mu)
+        first += mu
+    for slot in range(first, mu + offspring):
+        admit(members, tree, mu, members[np.uint64(slot)])
+
+
+@inlined
+def sort_best_first(members: Array, mu: int) -> None:
+    gap = mu
+    while gap > 1:  # Shell sort, which needs no memory.
+        gap = max(1, gap * 4 // 9)
+        for start in range(gap, mu):
+            slot = start
+            while slot >= gap and is_worse(members[slot - gap], members[slot]):
+                swap(members[slot - gap], members[slot])
+                slot -= gap

@@ -1,0 +1,155 @@
+"""The native Gymnasium vector environment."""
+
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from dacenv import limits
+from dacenv.engine import driver
+from dacenv.engine.episode import FINISHED
+from dacenv.envs.actions import checked_actions
+from dacenv.envs.batch import Batch
+from dacenv.envs.registry import task_type
+from dacenv.envs.rendering import METADATA, check_render_mode, render
+from dacenv.envs.seeds import check_seed, next_seeds, run_seed
+from dacenv.envs.threads import in_parallel, worker_count
+from dacenv.errors import InputError, one_of, whole_number
+
+_COMMANDS = {
+    AutoresetMode.NEXT_STEP: driver.STEP_RESET_NEXT,
+    AutoresetMode.SAME_STEP: driver.STEP_RESET_SAME,
+    AutoresetMode.DISABLED: driver.STEP,
+}
+_SECONDS_PER_THREAD = 2e-4  # A step gets a thread for each such share of the last step's work.
+_PARTS_PER_THREAD = 4
+
+
+def _with_masks(info: dict[str, Any], mask: NDArray[np.bool_]) -> dict[str, Any]:
+    masks = np.repeat(mask[None], len(info), axis=0)
+    return info | {f"_{key}": row for key, row in zip(info, masks, strict=True)}
+
+
+class DACVectorEnv(VectorEnv[Any, Any, Any]):
+    """`num_envs` environments that one kernel call steps together."""
+
+    metadata = METADATA
+
+    def __init__(
+        self,
+        env_id: str,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        workers: int | None = None,
+        render_mode: str | None = None,
+        **settings: Any,
+    ) -> None:
+        self.num_envs = whole_number("num_envs", num_envs, 1, limits.MAX_ENVS)
+        if not isinstance(autoreset_mode, AutoresetMode):
+            modes = {name: mode for mode in AutoresetMode for name in (mode.value, mode.name)}
+            autoreset_mode = modes[one_of("autoreset_mode", autoreset_mode, modes)]
+        self.autoreset_mode = autoreset_mode
+        self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
+        self.render_mode = check_render_mode(render_mode)
+        self.task = task_type(env_id).create(**settings)
+        self.workers = worker_count(workers) if self.task.releases_gil else 1
+        self.batch = Batch(self.task, self.num_envs)
+        self.observation_names: list[str] = self.task.observations
+        self.single_action_space = self.task.action_space
+        self.single_observation_space = self.task.observation_space
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self._everyone = np.ones(self.num_envs, bool)
+        self._seeded = self._running = False
+        self._work = 0.0
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[NDArray[np.float32], dict[str, Any]]:
+        options = dict(options or {})
+        mask = np.asarray(options.pop("reset_mask", self._everyone))
+        if mask.dtype != bool or mask.shape != (self.num_envs,):
+            raise InputError(f"reset_mask must be a boolean array of shape ({self.num_envs},).")
+        if not self._running and not mask.all():
+            raise ResetNeeded("Reset all envs before resetting some.")
+        self.batch.queue(mask, self._episode_seeds(seed)[mask], options)
+        if seed is not None and np.ndim(seed) == 0:
+            super().reset(seed=check_seed(seed))
+        self._seeded = True
+        self._drive(driver.RESET)
+        info = self.batch.infos(self.batch.episodes)
+        return self.batch.runs.observations.astype(np.float32), _with_masks(info, mask)
+
+    def _episode_seeds(self, seed: Any) -> NDArray[np.int64]:
+        if self._seeded:
+            seeds = next_seeds(self.batch.episodes["seed"])
+        else:
+            seeds = self.np_random.integers(2**63, size=self.num_envs)
+        if seed is None:
+            return seeds
+        if np.ndim(seed) == 0:
+            seed = range(check_seed(seed), check_seed(seed) + self.num_envs)
+        if len(seed) != self.num_envs:
+            raise InputError(f"Expected {self.num_envs} seeds, not {len(seed)}.")
+        pairs = zip(seed, seeds, strict=True)
+        return np.array(
+            [own if given is None else run_seed(given) for given, own in pairs], np.int64
+        )
+
+    def advance(self, actions: Any) -> None:
+        """Take a step, and leave its outcome in `batch`."""
+        batch = self.batch
+        if not self._running:
+            raise ResetNeeded("Call reset() before step().")
+        if self.autoreset_mode == AutoresetMode.DISABLED:
+            ended = np.flatnonzero(batch.episodes["status"] == FINISHED)
+            if len(ended):
+                raise ResetNeeded(f"Env {ended[0]} has ended. Reset it with options['reset_mask'].")
+        batch.actions[:] = checked_actions(self.task, actions, self.num_envs)
+        self._drive(_COMMANDS[self.autoreset_mode])
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        self.advance(actions)
+        batch = self.batch
+        terminated = batch.episodes["terminated"].copy()
+        info = _with_masks(batch.infos(batch.episodes), self._everyone)
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and terminated.any():
+            final = {
+                "final_obs": batch.runs.final_observations.astype(np.float32),
+                "final_info": _with_masks(batch.infos(batch.runs.final_episodes), terminated),
+            }
+            info |= _with_masks(final, terminated)
+        observations = batch.runs.observations.astype(np.float32)
+        return observations, batch.episodes["reward"].copy(), terminated, ~self._everyone, info
+
+    def _drive(self, command: int) -> None:
+        self._running = False  # An interrupted step cannot be taken up again.
+        threads = max(1, min(self.workers, self.num_envs, int(self._work / _SECONDS_PER_THREAD)))
+        began = time.perf_counter()
+        if threads == 1:
+            self.batch.drive(command, 0, self.num_envs)
+        else:
+            size = -(-self.num_envs // (threads * _PARTS_PER_THREAD))
+            starts = iter(range(0, self.num_envs, size))
+
+            def work(cancel: threading.Event) -> None:
+                for first in starts:
+                    self.batch.drive(command, first, min(first + size, self.num_envs), cancel)
+
+            in_parallel(work, threads)
+        self._work = (time.perf_counter() - began) * threads
+        self._running = True
+
+    def render(self) -> Any:
+        if not self._seeded:
+            raise ResetNeeded("Call reset() before render().")
+        return tuple(render(self.batch, i, self.render_mode) for i in range(self.num_envs))

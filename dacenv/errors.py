@@ -1,0 +1,95 @@
+"""Users' mistakes, and the checks that find them."""
+
+import difflib
+import importlib
+import math
+import numbers
+import reprlib
+from collections.abc import Iterable
+from types import ModuleType
+from typing import Any
+
+
+class InputError(ValueError):
+    """A mistake in what the user asked for. The command line prints it without a traceback."""
+
+
+class KeywordError(InputError, TypeError):
+    """A keyword that does not exist."""
+
+
+class MissingExtraError(InputError, ImportError):
+    """An optional dependency is not installed."""
+
+
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 120
+show = _brief.repr
+
+
+def fold(name: str) -> str:
+    """`name` without the letter case and spaces, which never matter."""
+    return "".join(name.split()).casefold()
+
+
+def suggest(given: object, valid: Iterable[str], otherwise: str = "") -> str:
+    """A sentence with the nearest valid name. If none is near: `otherwise`, or all of them."""
+    names = {fold(name): name for name in valid}
+    near = difflib.get_close_matches(fold(str(given))[:100], names, n=1, cutoff=0.5)
+    if near:
+        return f"Did you mean {names[near[0]]!r}?"
+    return otherwise or f"Use: {', '.join(names.values())}."
+
+
+def one_of(what: str, given: object, valid: Iterable[str]) -> str:
+    """The member of `valid` that `given` spells; `-` and `_` are the same."""
+    names = {fold(name).replace("_", "-"): name for name in valid}
+    if isinstance(given, str) and (key := fold(given).replace("_", "-")) in names:
+        return names[key]
+    raise InputError(f"Unknown {what} {show(given)}. {suggest(given, names.values())}")
+
+
+def check_keywords(owner: str, given: Iterable[str], valid: Iterable[str]) -> None:
+    valid = list(valid)
+    for keyword in given:
+        if keyword not in valid:
+            raise KeywordError(f"{owner} has no setting {show(keyword)}. {suggest(keyword, valid)}")
+
+
+def whole_number(what: str, given: Any, low: int, high: int) -> int:
+    """`given` as an int in low…high. A float such as 5e5 passes if it is whole."""
+    is_number = isinstance(given, numbers.Real) and not isinstance(given, bool)
+    if not is_number or not low <= given <= high or given != int(given):
+        raise InputError(
+            f"{what} must be a whole number from {low:,} to {high:,}, not {show(given)}."
+        )
+    return int(given)
+
+
+def real_number(
+    what: str, given: Any, low: float = -math.inf, high: float = math.inf, *, above: bool = False
+) -> float:
+    """`given` as a finite float in [low, high], or in (low, high] if it must be `above` low."""
+    if not isinstance(given, numbers.Real) or isinstance(given, bool) or not abs(given) < 1e300:
+        raise InputError(f"{what} must be a finite number, not {show(given)}.")
+    if not low <= float(given) <= high or (above and given == low):
+        raise InputError(
+            f"{what} must lie in {'(' if above else '['}{low:g}, {high:g}], not {given}."
+        )
+    return float(given)
+
+
+def flag(what: str, given: Any) -> bool:
+    if given not in (True, False):
+        raise InputError(f"{what} must be true or false, not {show(given)}.")
+    return bool(given)
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"This needs {error.name}, from the {extra!r} extra. "
+            f'In a clone of dacenv, run: pip install ".[{extra}]"'
+        ) from error

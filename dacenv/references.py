@@ -1,0 +1,33 @@
+"""Users' own objects, named as `module:name`."""
+
+import functools
+import importlib
+import os
+import re
+import sys
+from typing import Any
+
+from dacenv.errors import InputError, suggest
+
+_REFERENCE = re.compile(r"([^\W\d][\w.]*):([^\W\d][\w.]*)")
+
+
+def is_reference(text: object) -> bool:
+    return isinstance(text, str) and _REFERENCE.fullmatch(text.strip()) is not None
+
+
+def import_reference(text: str) -> Any:
+    """Import the object, looking in the working folder too, as `python -m` would."""
+    module_name, _, name = text.strip().partition(":")
+    module_name = module_name.removesuffix(".py")
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    try:
+        module = importlib.import_module(module_name)
+    except ModuleNotFoundError as error:
+        raise InputError(f"Cannot import {text!r}: there is no module {error.name!r}.") from error
+    try:
+        return functools.reduce(getattr, name.split("."), module)
+    except AttributeError:
+        public = [entry for entry in vars(module) if not entry.startswith("_")]
+        raise InputError(f"{module_name} has no {name!r}. {suggest(name, public)}") from None

@@ -1,0 +1,1 @@
+"""Running evaluations, from one controller to whole studies; storing and exporting results."""
