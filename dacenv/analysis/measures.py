@@ -1,14 +1,18 @@
 """ERT, ECDF and bootstrap intervals, from per-run figures."""
 
+import functools
 import math
 import statistics
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dacenv.errors import InputError, real_number
+
 RESAMPLES = 2000
-_MAX_GROUPS = 2000
+_MAX_GROUPS = 500
+_FEW_SUCCESSES = 20
 
 
 class Estimate(NamedTuple):
@@ -38,41 +42,87 @@ def ecdf(hitting_times: NDArray[np.float64], budgets: ArrayLike) -> NDArray[np.f
     return np.asarray(np.searchsorted(times, budgets, side="right") / len(times))
 
 
+def auc(hitting_times: NDArray[np.float64], budget: int, budget_set: ArrayLike = ()) -> Any:
+    """Each run's AUC from `hitting_times[run, target]`. An empty set stands for 1…budget."""
+    if not np.size(budget_set):
+        return np.maximum(budget - hitting_times + 1, 0).mean(axis=1) / budget
+    earlier = np.searchsorted(np.sort(budget_set), hitting_times)
+    return 1 - earlier.mean(axis=1) / np.size(budget_set)
+
+
+@functools.lru_cache(maxsize=8)
+def _draw_counts(groups: int) -> NDArray[np.float64]:
+    """How often each bootstrap sample draws each group."""
+    chances = np.full(groups, 1 / groups)
+    return np.random.default_rng(groups).multinomial(groups, chances, RESAMPLES).astype(np.float64)
+
+
 def resampled_ratios(
     totals: ArrayLike, counts: ArrayLike = 1, seed: int = 0
 ) -> NDArray[np.float64]:
     """Σ totals / Σ counts over RESAMPLES bootstrap samples of the runs: a mean, or an ERT.
 
+    Equally many runs under one `seed` are resampled alike, which keeps pairs of runs together.
     Many runs are resampled in groups, which bounds the cost and leaves the interval valid.
     """
     columns = np.broadcast_arrays(np.asarray(totals, np.float64), counts)
     groups = min(len(columns[0]), _MAX_GROUPS)
     membership = np.arange(len(columns[0])) % groups
-    picks = np.random.default_rng(seed).integers(groups, size=(RESAMPLES, groups))
-    above, below = (np.bincount(membership, column)[picks].sum(axis=1) for column in columns)
+    above, below = (_draw_counts(groups) @ np.bincount(membership, column) for column in columns)
     with np.errstate(divide="ignore"):
-        return np.asarray(above / below)
+        return np.random.default_rng(seed).permutation(above / below)
 
 
-def percentile_interval(value: float, resampled: ArrayLike, confidence: float = 0.95) -> Estimate:
-    tail = (1 - confidence) / 2
-    low, high = np.quantile(np.asarray(resampled), [tail, 1 - tail], method="inverted_cdf")
-    return Estimate(float(value), float(low), float(high))
+def _tail(confidence: float) -> float:
+    if not 0 < real_number("confidence", confidence) < 1:
+        raise InputError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence}.")
+    return (1 - confidence) / 2
+
+
+def percentile_interval(
+    value: float, resampled: ArrayLike, confidence: float = 0.95, runs: int | None = None
+) -> Estimate:
+    """The interval of bootstrap figures. An undefined one, such as ∞/∞, counts against both ends.
+
+    Given the number of `runs`, it is widened as Student's t widens a normal interval.
+    """
+    from scipy import special
+
+    tail, figures = _tail(confidence), np.sort(np.asarray(resampled))
+    if runs == 1:
+        return Estimate(float(value), -math.inf, math.inf)
+    if runs is not None:
+        tail = special.ndtr(math.sqrt(runs / (runs - 1)) * special.stdtrit(runs - 1, tail))
+    beyond = int(tail * len(figures)) - np.count_nonzero(np.isnan(figures))
+    if beyond < 0:
+        return Estimate(float(value), -math.inf, math.inf)
+    low, high = figures[~np.isnan(figures)][[beyond, -1 - beyond]]
+    return Estimate(float(value), float(min(low, value)), float(max(high, value)))
 
 
 def ert_estimate(evaluations: ArrayLike, success: ArrayLike, confidence: float = 0.95) -> Estimate:
+    """ERT and its interval. If no run succeeded, the lower end is what the failures prove."""
+    from scipy import special
+
+    runs, successes = np.size(success), np.count_nonzero(success)
     resampled = resampled_ratios(evaluations, success)
-    return percentile_interval(ert(evaluations, success), resampled, confidence)
+    value, low, high = percentile_interval(ert(evaluations, success), resampled, confidence, runs)
+    if successes < min(_FEW_SUCCESSES, runs / 2):
+        # Resampling a handful of successes says too little; Poisson's limits for a count do better.
+        spent, tail = np.sum(evaluations, dtype=np.float64), _tail(confidence)
+        low = min(low, float(spent / special.gammainccinv(successes + 1, tail)))
+    return Estimate(value, max(low, 1.0), high)
 
 
 def mean_estimate(values: ArrayLike, confidence: float = 0.95) -> Estimate:
-    return percentile_interval(np.asarray(values).mean(), resampled_ratios(values), confidence)
+    mean = np.asarray(values).mean()
+    return percentile_interval(mean, resampled_ratios(values), confidence, np.size(values))
 
 
 def share_estimate(outcomes: ArrayLike, confidence: float = 0.95) -> Estimate:
     """A share of runs with its Wilson interval, which stays wide at 0% and 100%."""
     runs, share = np.size(outcomes), float(np.mean(np.asarray(outcomes)))
-    z = statistics.NormalDist().inv_cdf((1 + confidence) / 2)
+    z = statistics.NormalDist().inv_cdf(1 - _tail(confidence))
     centre, spread = (
         share + z * z / (2 * runs),
         z * math.sqrt((share * (1 - share) + z * z / (4 * runs)) / runs),
@@ -87,4 +137,4 @@ def estimate_text(measure: str, estimate: Estimate) -> str:
         return "no run succeeded"
     form = {"ert": ",.0f", "auc": ".4f", "ratio": ".3f"}.get(measure, ".1%")
     value, low, high = (format(each, form).replace("inf", "∞") for each in estimate)
-    return f"{value} [{low}, {high}]"
+    return value if estimate.low == -math.inf else f"{value} [{low}, {high}]"

@@ -9,6 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dacenv.analysis.result import Result
+from dacenv.engine.ga.layout import IMPROVEMENT
+from dacenv.errors import InputError, show
 
 FORMAT_VERSION = 1
 
@@ -36,15 +38,53 @@ SCHEMA = pl.Schema(
 )
 
 
+_ARRAYS = {
+    "seeds": "seed",
+    "sizes": "n",
+    "instances": "instance",
+    "budgets": "budget",
+    **{key: key for key in ("evaluations", "success", "auc", "best_fitness")},
+}
+IMPORTED = "ioh"  # The `env` of runs that other software made. They have no seeds of ours.
+
+
 def _lists(flat: NDArray[Any], lengths: NDArray[np.int64]) -> pl.Series:
-    values, ends = pl.Series(flat), pl.Series(np.cumsum(lengths))
-    bounds = pl.DataFrame({"start": ends - pl.Series(lengths), "length": lengths})
-    return bounds.select(pl.lit(values).implode().list.slice("start", "length")).to_series()
+    """`flat` cut into one list per run."""
+    if lengths[0] and np.all(lengths == lengths[0]):
+        return pl.Series(flat.reshape(len(lengths), -1)).arr.to_list()
+    values = pl.DataFrame({"run": np.repeat(np.arange(len(lengths)), lengths), "value": flat})
+    lists = values.set_sorted("run").group_by("run", maintain_order=True).agg("value")["value"]
+    lists = pl.concat([pl.Series([[]], dtype=lists.dtype), lists])
+    return lists.gather(np.cumsum(lengths > 0) * (lengths > 0))
 
 
 def _matrix_rows(matrix: NDArray[np.float64]) -> pl.Series:
     present = ~np.isnan(matrix)
-    return _lists(matrix[present], present.sum(axis=1))
+    return _lists(matrix.ravel() if present.all() else matrix[present], present.sum(axis=1))
+
+
+def _flat(lists: pl.Series) -> NDArray[Any]:
+    return lists.filter(lists.list.len() > 0).explode().to_numpy()
+
+
+def matrix(lists: pl.Series) -> NDArray[np.float64]:
+    """A column of lists as [run, entry], with NaN past the end of a shorter list."""
+    lengths = lists.list.len().to_numpy()
+    padded = np.full((len(lists), lengths.max()), np.nan)
+    padded[np.arange(padded.shape[1]) < lengths[:, None]] = _flat(lists)
+    return padded
+
+
+def check_rows(frame: pl.DataFrame) -> None:
+    """Raise unless `frame` is a table of runs in this format."""
+    if not isinstance(frame, pl.DataFrame):
+        raise InputError(f"Give a table of runs, as from dacenv.to_frame, not {show(frame)}.")
+    if missing := [name for name in SCHEMA if name not in frame.columns]:
+        raise InputError(f"This is no table of runs: it lacks {', '.join(missing)}.")
+    if frame.is_empty():
+        raise InputError("The table holds no runs.")
+    if not (frame["format_version"] == FORMAT_VERSION).all():
+        raise InputError(f"This dacenv reads only runs of format version {FORMAT_VERSION}.")
 
 
 def to_frame(results: Result | Iterable[Result], first_run: int = 0) -> pl.DataFrame:
@@ -54,7 +94,15 @@ def to_frame(results: Result | Iterable[Result], first_run: int = 0) -> pl.DataF
             [pl.DataFrame(schema=SCHEMA), *(to_frame(each, first_run) for each in results)]
         )
     result, logs = results, results.improvements
-    improvements: dict[str, Any] = {"improved_at": None, "improved_to": None}
+    constants = {
+        "controller": result.controller,
+        "improved_at": None,
+        "improved_to": None,
+        "env": result.env,
+        "settings": json.dumps(result.settings, sort_keys=True),
+        "format_version": FORMAT_VERSION,
+    }
+    improvements = {}
     if logs is not None:
         joined, lengths = np.concatenate(logs), np.array([len(log) for log in logs])
         improvements = {
@@ -62,22 +110,45 @@ def to_frame(results: Result | Iterable[Result], first_run: int = 0) -> pl.DataF
             "improved_to": _lists(joined["fitness"], lengths),
         }
     columns = {
-        "controller": result.controller,
-        "problem": result.problems.tolist(),
-        "n": result.sizes,
-        "instance": result.instances,
+        "problem": pl.Series(result.problems.tolist(), dtype=pl.String),
         "run": first_run + np.arange(len(result)),
-        "seed": result.seeds,
-        "budget": result.budgets,
-        "evaluations": result.evaluations,
-        "success": result.success,
-        "auc": result.auc,
-        "best_fitness": result.best_fitness,
+        **{column: getattr(result, key) for key, column in _ARRAYS.items()},
         "targets": _matrix_rows(result.targets),
         "hitting_times": _matrix_rows(result.hitting_times),
         **improvements,
-        "env": result.env,
-        "settings": json.dumps(result.settings, sort_keys=True),
-        "format_version": FORMAT_VERSION,
     }
-    return pl.DataFrame(columns, schema=SCHEMA)
+    # Repeating by index stores a long text once, however many runs there are.
+    shared = pl.DataFrame(constants, {key: SCHEMA[key] for key in constants})
+    repeated = shared[np.zeros(len(result), np.uint32)]
+    return repeated.with_columns(pl.DataFrame(columns)).select(SCHEMA.names()).cast(SCHEMA)
+
+
+def _logs(rows: pl.DataFrame) -> list[NDArray[Any]] | None:
+    if rows["improved_at"].has_nulls():
+        return None
+    ends = np.cumsum(rows["improved_at"].list.len().to_numpy(), dtype=np.int64)
+    joined = np.empty(ends[-1], IMPROVEMENT)
+    joined["evaluation"], joined["fitness"] = _flat(rows["improved_at"]), _flat(rows["improved_to"])
+    return np.split(joined, ends[:-1])
+
+
+def as_result(rows: pl.DataFrame) -> Result:
+    """Rows of one controller as a result, under the first row's name and settings."""
+    return Result(
+        controller=rows["controller"][0],
+        env=rows["env"][0],
+        settings=json.loads(rows["settings"][0]),
+        problems=rows["problem"].to_numpy(),
+        targets=matrix(rows["targets"]),
+        hitting_times=matrix(rows["hitting_times"]),
+        improvements=_logs(rows),
+        **{key: rows[column].to_numpy() for key, column in _ARRAYS.items()},
+    )
+
+
+def from_frame(frame: pl.DataFrame) -> list[Result]:
+    """The inverse of `to_frame`: a result per controller, environment and settings, in order."""
+    if isinstance(frame, pl.DataFrame) and frame.is_empty():
+        return []
+    check_rows(frame)
+    return [as_result(rows) for rows in frame.partition_by("controller", "env", "settings")]

@@ -1,0 +1,117 @@
+"""Plots of a table of runs. Each draws on `ax`, or on a figure of its own, and returns the axes.
+
+`shown` names the controllers to draw in colour; by default they are those of highest AUC.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from dacenv.analysis import measures
+from dacenv.analysis.cells import Cell, Runs, by_case, by_controller, split_cells
+from dacenv.analysis.drawing import COLOURS, add_legend, draw_curves, log_scale, own_axes
+from dacenv.errors import InputError, one_of
+
+_ECDF_POINTS = 200
+_BINS_PER_DECADE = 5
+
+
+def leaders(runs: Runs, first: str | None = None) -> list[str]:
+    """As many controllers as there are colours: `first`, then those of highest mean AUC."""
+    auc = {
+        name: np.mean([cell.result.auc.mean() for cell in cells])
+        for name, cells in by_controller(runs).items()
+    }
+    chosen = sorted(auc, key=lambda name: (name != first, -auc[name]))[: len(COLOURS)]
+    return [name for name in auc if name in chosen]  # So that colours hold from plot to plot.
+
+
+def _draw(
+    ax: Axes | None, curves: Mapping[str, Any], cells: list[Cell], shown: Sequence[str] | None
+) -> Axes:
+    ax = own_axes(ax)
+    shown = leaders(cells) if shown is None else shown
+    shown = [name if name in curves else one_of("controller", name, curves) for name in shown]
+    earlier = len(ax.lines)
+    draw_curves(ax, curves, shown)
+    add_legend(ax, ax.lines[earlier:], len(curves) - len(shown))
+    return ax
+
+
+def shared_cells(runs: Runs) -> list[Cell]:
+    """The cells of the cases that every controller ran; a curve over others would mislead."""
+    cells = split_cells(runs)
+    controllers = len(by_controller(cells))
+    full = [case for case in by_case(cells).values() if len(case) == controllers]
+    return [cell for case in full for cell in case.values()]
+
+
+def _ecdfs(cells: list[Cell], points: int | None) -> tuple[NDArray[Any], dict[str, NDArray[Any]]]:
+    """Budgets, and each controller's ECDF there with every case weighing the same."""
+    if not cells:
+        raise InputError("These controllers share no problem at equal budget and targets.")
+    if len({cell.case.is_dsm for cell in cells}) > 1:
+        raise InputError("DSM counts time from each phase's start, so plot its runs apart.")
+    last = max(cell.case.budget for cell in cells)
+    if cells[0].case.is_dsm:
+        times = (cell.result.hitting_times for cell in cells)
+        last = max(each[np.isfinite(each)].max(initial=1) for each in times)
+    last = max(last, 2)
+    budgets = np.geomspace(1, last, points or 2 + int(_BINS_PER_DECADE * np.log10(last)))
+    return budgets, {
+        name: np.mean([measures.ecdf(cell.result.hitting_times, budgets) for cell in own], axis=0)
+        for name, own in by_controller(cells).items()
+    }
+
+
+def _time_label(cells: list[Cell]) -> str:
+    return "evaluations into the phase" if cells[0].case.is_dsm else "evaluations"
+
+
+def ecdf(frame: Runs, ax: Axes | None = None, shown: Sequence[str] | None = None) -> Axes:
+    """The share of targets hit against evaluations, over the problems that all controllers ran."""
+    cells = shared_cells(frame)
+    budgets, shares = _ecdfs(cells, _ECDF_POINTS)
+    ax = _draw(ax, {name: (budgets, share) for name, share in shares.items()}, cells, shown)
+    log_scale(ax, "x")
+    goal = "phases solved" if cells[0].case.is_dsm else "targets hit"
+    ax.set(xlabel=_time_label(cells), ylabel=f"share of {goal}", ylim=(-0.02, 1.02))
+    return ax
+
+
+def auc_derivative(frame: Runs, ax: Axes | None = None, shown: Sequence[str] | None = None) -> Axes:
+    """The ECDF's rise from each of a log-spaced set of budgets to the next."""
+    cells = shared_cells(frame)
+    budgets, shares = _ecdfs(cells, None)
+    curves = {name: (budgets, np.diff(share, prepend=0)) for name, share in shares.items()}
+    ax = _draw(ax, curves, cells, shown)
+    log_scale(ax, "x")
+    ax.set(xlabel=_time_label(cells), ylabel="rise of the ECDF")
+    return ax
+
+
+def fixed_target(frame: Runs, ax: Axes | None = None, shown: Sequence[str] | None = None) -> Axes:
+    """ERT against the target, on one problem. A curve ends at the last target that a run hit."""
+    cells = split_cells(frame)
+    cases, case = list(by_case(cells)), cells[0].case
+    if len(cases) > 1:
+        raise InputError(f"Filter the rows to one of {', '.join(cases)}: their targets differ.")
+    if case.is_dsm:
+        raise InputError("DSM has phases in place of targets, so it has no fixed-target plot.")
+    curves = {
+        cell.controller: (
+            case.targets,
+            measures.ert_by_target(cell.result.hitting_times, case.budget),
+        )
+        for cell in cells
+    }
+    ax = _draw(ax, curves, cells, shown)
+    ax.update_datalim([(case.targets[0], case.budget), (case.targets[-1], case.budget)])
+    ax.autoscale_view()
+    log_scale(ax, "y")
+    ax.xaxis.set_inverted(case.targets[0] > case.targets[-1])
+    ax.set(xlabel="target", ylabel="ERT")
+    return ax
