@@ -15,7 +15,7 @@ from dacenv.problems.dsm import DSMProblem, TrackerDefaults
 
 TIE_RULES = ("parents-first", "offspring-first")
 SELECTIONS = ("comma", "tournament")
-PBO_DEFAULTS = TrackerDefaults(1, 8, 1.5, 0.6, 0.25, "0.5/n")
+PBO_DEFAULTS = TrackerDefaults(2, 16, 2, 0.5, 0.25, "0.1/n")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class StaticEA(_Tracker):
     offspring survive: the best μ (`selection="comma"`), or the winners of μ tournaments.
     """
 
-    rate: Any = Rate(1, per_n=True)
+    rate: Any = GA.rate
     elitist: bool = True
     ties: str = "parents-first"
     selection: str = "comma"

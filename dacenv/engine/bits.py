@@ -58,6 +58,9 @@ def blend(mask: Word, where_set: Word, elsewhere: Word) -> Word:
 
 @inlined
 def copy(destination: Array, source: Array, n: int) -> None:
+    if 0 < n <= 128:  # Setting up the vectorised loop would cost more than these two words.
+        destination[0], destination[word_of(n - 1)] = source[0], source[word_of(n - 1)]
+        return
     for word in range(word_count(n)):
         destination[word] = source[word]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from dacenv.engine.bits import ONE, ZERO, bit, lowest, window, word_count
 from dacenv.engine.compiler import Array, Kernel, Record, Word, inlined, record_type
-from dacenv.engine.intrinsics import call_fitness, popcount, trailing_zeros
+from dacenv.engine.intrinsics import call_fitness, popcount, stack_counters, trailing_zeros
 
 ONES, LEADING_ONES, LINEAR, LABS, ISING, INDEPENDENT_SET, QUEENS, TRAP, NK, FOREIGN = range(10)
 PLAIN, NEUTRALITY, EPISTASIS = range(3)
@@ -40,6 +40,7 @@ class Tables(NamedTuple):
     positions: Array
 
 
+_LOWEST_FLOAT = float(np.finfo(np.float64).min)
 _NIBBLE_STARTS = np.uint64(0x1111111111111111)
 _NIBBLE_LOW_THREE = np.uint64(0x7777777777777777)
 _NIBBLE = np.uint64(15)
@@ -92,17 +93,22 @@ def linear(x: Array, n: int) -> float:
 
 @inlined
 def labs(x: Array, n: int) -> float:
-    energy = 0
-    for k in range(1, n):
-        overlap = n - k
-        last = (overlap - 1) >> 6
-        differing = popcount((x[last] ^ window(x, 64 * last + k)) << (-overlap & 63))
-        skipped, shift = np.uint64(k >> 6), k & 63
-        for word in range(np.uint64(last)):
-            low, high = x[word + skipped], x[word + skipped + ONE]
-            differing += popcount(x[word] ^ ((low >> shift) | ((high << 1) << (63 - shift))))
-        energy += (overlap - 2 * differing) ** 2
-    return n * n / 2 / energy
+    """The lags k go 64 at a time, so that the innermost loops vectorise."""
+    energy, words, differing = 0, word_count(n), stack_counters()
+    for skipped in range(words):
+        for shift in range(64):
+            differing[shift] = 0
+        for word in range(skipped, words):
+            near, low, high = x[word - skipped], x[word], x[min(word + 1, words - 1)] << 1
+            inside = lowest(n - 64 * word), lowest(n - 64 * word - 64) << 1
+            for shift in range(64):
+                far = (low >> shift) | (high << (63 - shift))
+                overlap = (inside[0] >> shift) | (inside[1] << (63 - shift))
+                differing[shift] += popcount((near ^ far) & overlap)
+        for shift in range(64):
+            correlation = max(n - 64 * skipped - shift, 0) - 2 * differing[shift]
+            energy += correlation * correlation
+    return n * n / 2 / (energy - n * n)  # Lag 0 is no part of the energy.
 
 
 @inlined
@@ -208,7 +214,10 @@ def fitness_of(x: Array, function: Record, tables: Tables, unpacked: Array) -> f
         value = nk(x, function, tables)
     else:
         value = foreign(x, function, unpacked)
-    return function.scale * value + function.shift
+    if function.shift == 0:
+        return function.scale * value
+    # The idle `max` stops a GPU from fusing these two roundings into one.
+    return max(function.scale * value, _LOWEST_FLOAT) + function.shift
 
 
 @Kernel

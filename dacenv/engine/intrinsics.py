@@ -4,6 +4,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 
@@ -21,6 +22,28 @@ def trailing_zeros(_: Any, word: Any) -> Any:
         return builder.cttz(arguments[0], ir.Constant(ir.IntType(1), 0))
 
     return types.int64(types.uint64), emit
+
+
+@intrinsic
+def multiply_high(_: Any, first: Any, second: Any) -> Any:
+    """The upper word of a 128-bit product."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(*(builder.zext(argument, wide) for argument in arguments))
+        return builder.trunc(builder.lshr(product, wide(64)), ir.IntType(64))
+
+    return types.int64(types.uint64, types.uint64), emit
+
+
+@intrinsic
+def stack_counters(_: Any) -> Any:
+    """64 uninitialised integers on the caller's stack."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, ir.IntType(64), size=64)
+
+    return types.CPointer(types.int64)(), emit
 
 
 @intrinsic

@@ -57,7 +57,9 @@ def flip_distinct(
     stream: Record, child: Array, parent: Array, start: int, stop: int, count: int
 ) -> None:
     """Flip `count` distinct positions in [start, stop), where `child` still equals `parent`."""
-    for last in range(stop - count, stop):  # Floyd's sampling: one draw per position.
+    if count > 0:
+        flip(child, start + random_below(stream, stop - count + 1 - start))
+    for last in range(stop - count + 1, stop):  # Floyd's sampling: one draw per position.
         position = start + random_below(stream, last + 1 - start)
         taken = bit(child, position) != bit(parent, position)
         flip(child, last if taken else position)

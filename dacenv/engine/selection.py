@@ -18,9 +18,18 @@ MEMBER = record_type(
 
 
 @inlined
+def rank(member: Record) -> tuple[float, float]:
+    return member.fitness, member.priority
+
+
+@inlined
+def ranks_lower(first: tuple[float, float], second: tuple[float, float]) -> bool:
+    return (first[0] < second[0]) | ((first[0] == second[0]) & (first[1] < second[1]))
+
+
+@inlined
 def is_worse(first: Record, second: Record) -> bool:
-    tied = first.fitness == second.fitness
-    return (first.fitness < second.fitness) | (tied & (first.priority < second.priority))
+    return ranks_lower(rank(first), rank(second))
 
 
 @inlined
@@ -51,10 +60,12 @@ def admit(members: Array, tree: Array, mu: int, candidate: Record) -> None:
     slot = tree[1]
     if is_worse(members[slot], candidate):
         swap(members[slot], candidate)
-        node = np.uint64(mu + slot)
-        while node > 1:
+        node, loser = np.uint64(mu + slot), rank(members[slot])
+        while node > 1:  # The loser's rank stays in registers, so no level waits for a load.
             rival = tree[node ^ np.uint64(1)]
-            slot = rival if is_worse(members[rival], members[slot]) else slot
+            rival_rank = rank(members[rival])
+            if ranks_lower(rival_rank, loser):
+                slot, loser = rival, rival_rank
             node >>= 1
             tree[node] = slot
 

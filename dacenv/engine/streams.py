@@ -1,11 +1,12 @@
-"""Random streams: SplitMix64 with a key per stream. Integers only, so every device agrees."""
+"""Random streams: xoroshiro128++, seeded by SplitMix64. Integers only, so every device agrees."""
 
 import numpy as np
 
-from dacenv.engine.bits import lowest, word_count
+from dacenv.engine.bits import ONE, lowest, word_count
 from dacenv.engine.compiler import Array, Record, Word, inlined, record_type
+from dacenv.engine.intrinsics import multiply_high
 
-STREAM = record_type(counter=np.uint64, key=np.uint64)
+STREAM = record_type(low=np.uint64, high=np.uint64)
 
 # A run has a stream per purpose, so that a controller's choices never shift the problem's.
 ALGORITHM, PROBLEM, CONTROLLER = PURPOSES = range(3)
@@ -14,7 +15,6 @@ SUCCESSION = np.uint64(0xD1342543DE82EF95)  # Keys the hash from one episode's s
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_MULTIPLIER = np.uint64(0x94D049BB133111EB)
-_LOW_HALF = np.uint64(0xFFFFFFFF)
 
 
 @inlined
@@ -26,8 +26,9 @@ def scramble(word: Word) -> Word:
 
 @inlined
 def seed_stream(stream: Record, seed: int, salt: int) -> None:
-    stream.key = scramble(np.uint64(seed) + _GOLDEN)
-    stream.counter = scramble(stream.key + np.uint64(salt + 1) * _GOLDEN)
+    hashed = scramble(np.uint64(seed) + _GOLDEN)
+    stream.low = scramble(hashed + np.uint64(salt) * _GOLDEN)
+    stream.high = scramble(stream.low ^ hashed) | ONE  # The state must not be 0.
 
 
 @inlined
@@ -37,9 +38,16 @@ def following_seed(seed: int) -> int:
 
 
 @inlined
+def rotated(word: Word, count: int) -> Word:
+    return (word << count) | (word >> (64 - count))
+
+
+@inlined
 def random_word(stream: Record) -> Word:
-    stream.counter += _GOLDEN
-    return scramble(stream.counter ^ stream.key)
+    low, high = stream.low, stream.high
+    mixed = low ^ high
+    stream.low, stream.high = rotated(low, 49) ^ mixed ^ (mixed << 21), rotated(mixed, 28)
+    return rotated(low + high, 17) + low
 
 
 @inlined
@@ -50,9 +58,8 @@ def random_unit(stream: Record) -> float:
 
 @inlined
 def random_below(stream: Record, bound: int) -> int:
-    """Uniform in 0…bound-1, for a bound under 2³²: the high word of a 128-bit product."""
-    word, factor = random_word(stream), np.uint64(bound)
-    return np.int64(((word >> 32) * factor + (((word & _LOW_HALF) * factor) >> 32)) >> 32)
+    """Uniform in 0…bound-1."""
+    return multiply_high(random_word(stream), np.uint64(bound))
 
 
 @inlined

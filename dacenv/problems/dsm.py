@@ -68,7 +68,7 @@ class DSMProblem:
     @property
     def durations(self) -> NDArray[np.int64]:
         """The evaluations of each phase."""
-        return (self.evaluations_per_bit * self.lengths + 0.5).astype(np.int64)
+        return ((2 * self.evaluations_per_bit * self.lengths).astype(np.int64) + 1) // 2
 
     @functools.cached_property
     def budget(self) -> int:
@@ -114,7 +114,7 @@ def _preset(name: str, n: int, l1: int, m: int, k: float, defaults: TrackerDefau
 PRESETS = {
     problem.name: problem
     for problem in (
-        _preset("DSM-tiny", 243, 2, 40, 8, TrackerDefaults(4, 40, 4, 0.5, 0.2)),
+        _preset("DSM-tiny", 243, 3, 60, 7, TrackerDefaults(8, 80, 4, 0.5, 0.2, "4/n")),
         _preset("DSM-small", 243, 3, 108, 40 / 3, TrackerDefaults(4, 40, 4, 0.5, 0.2)),
         _preset("DSM-medium", 1024, 16, 800, 10, TrackerDefaults()),
         _preset("DSM-large", 7776, 20, 1296, 8, TrackerDefaults(12, 96, min_rate="4/n")),

@@ -106,8 +106,8 @@ def labs(n: int) -> Landscape:
         energies = sum((signs[:, k:] * signs[:, :-k]).sum(axis=1) ** 2 for k in range(1, n))
         optimum = n * n / 2 / float(np.min(energies))
     # Local search reaches lower merit factors on longer strings.
-    target = 4.22 if n <= 100 else 2.8 + 1.42 * math.sqrt(100 / n)
-    return Landscape(Formula(fitness.LABS, 2 * n + n * n / 128), optimum, min(target, optimum))
+    target = 4.22 if n <= 100 else 3 + 1.22 * math.sqrt(100 / n)
+    return Landscape(Formula(fitness.LABS, n + n * n / 512), optimum, min(target, optimum))
 
 
 def graph_formula(kind: int, n: int, edges: Iterable[tuple[int, int]], counted: int) -> Formula:
@@ -167,7 +167,7 @@ def trap(n: int) -> Landscape:
     blocks = n // 5
     values = np.array([1 if block == 31 else (4 - block.bit_count()) / 5 for block in range(32)])
     # Local search solves a fixed share of the blocks, and luck adds a multiple of the root.
-    solved = min(blocks, math.ceil(0.15 * blocks + 0.67 * math.sqrt(blocks)))
+    solved = min(blocks, math.ceil(0.08 * blocks + 0.97 * math.sqrt(blocks)))
     formula = Formula(fitness.TRAP, n / 4, values=values)
     return Landscape(formula, blocks, (4 * blocks + solved) / 5)
 
@@ -177,8 +177,8 @@ def nk(n: int) -> Landscape:
     tables = np.array([uniform_sequence(2 * i + 2, 4) for i in range(n)])
     best = _least_cost_string(partners, tables.reshape(n, 2, 2))
     optimum = -float(np.cumsum(tables[np.arange(n), best + 2 * best[partners]])[-1] / n)
-    # The gap to the optimum is the thesis's at n = 100, and nears local search's as n grows.
-    gap = max(0.0, 0.024 - 0.016 * math.sqrt(100 / n))
+    # The gap to the optimum is the thesis's up to n = 100, and widens slowly beyond.
+    gap = max(0.008, 0.018 - 0.01 * math.sqrt(100 / n))
     target = -0.3 if n == 100 else optimum - gap
     formula = Formula(fitness.NK, 1.5 * n, values=tables.ravel(), positions=partners)
     return Landscape(formula, optimum, target)

@@ -43,7 +43,7 @@ def start(task: DSMData, runs: Any, i: int) -> None:
         bits.copy_prefix(run.strings[member.row], first_target, problem.l1)
         member.fitness, member.priority, member.source = 1.0, run.config.min_rate, BUILT
     state.phase, state.length, state.straddles = -1, problem.l1, False
-    state.phase_ends = state.bred = state.area = 0
+    state.phase_ends = state.bred = state.brood = state.area = 0
     state.offspring = state.at_risk = state.kept = state.improved = 0
     run.episode.best_fitness = 1.0
     run.episode.fuel -= run.config.mu * len(first_target)

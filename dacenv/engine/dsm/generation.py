@@ -24,13 +24,19 @@ def evaluate_in_phase(run: Run) -> None:
     count, room = run.config.lam - state.bred, state.phase_ends - episode.evaluations
     if not is_last_phase(run):
         count = min(count, room)
-    compute_odds(run)
-    first_hit = draw_offspring(run, count)
+    drawn, selection = count, run.config.selection
+    if compute_odds(run) and count == run.config.lam and selection <= COMMA:
+        drawn = (
+            0 if selection == PARENTS_FIRST else min(count, run.config.mu)
+        )  # The rest lose ties.
+    first_hit = draw_offspring(run, drawn)
+    state.bred += count
+    state.offspring += count
     if 0 < first_hit <= room and run.hitting_times[state.phase] == 0:
         run.hitting_times[state.phase] = episode.evaluations + first_hit - state.phase_began
         state.area += room - first_hit + 1
     episode.evaluations += count
-    episode.fuel -= 10 * count + run.config.mu * (20 + bits.word_count(state.length))
+    episode.fuel -= 10 * drawn + run.config.mu * (20 + bits.word_count(state.length))
 
 
 @inlined
@@ -52,23 +58,31 @@ def hold_tournaments(run: Run) -> None:
 
 @inlined
 def select(run: Run) -> None:
-    mu, lam, selection, members = run.config.mu, run.config.lam, run.config.selection, run.members
+    mu, brood, selection, members = (
+        run.config.mu,
+        run.state.brood,
+        run.config.selection,
+        run.members,
+    )
     if selection == TOURNAMENT:
         hold_tournaments(run)
         return
     # Offspring scored on one target are exchangeable, so their order breaks ties at random.
     if run.state.straddles:
-        for k in range(1, lam):
+        for k in range(1, brood):
             swap(members[mu + k], members[mu + random_below(run.stream, k + 1)])
     elitist = selection < COMMA
     if elitist:
         for slot in range(mu):
-            # An offspring's priority is its rate, which lies between these two ranges.
-            lowest = 1.0 if selection == PARENTS_FIRST else -1.0
-            members[slot].priority = lowest + random_unit(run.stream)
             members[slot].fitness = fitness_of(run, run.strings[members[slot].row])
+        if brood == 0:
+            return
+        # An offspring's priority is its rate, which lies between these two ranges.
+        lowest = 1.0 if selection == PARENTS_FIRST else -1.0
+        for slot in range(mu):
+            members[slot].priority = lowest + random_unit(run.stream)
         build_tree(members, run.tree, mu)
-    select_survivors(members, run.tree, mu, lam, elitist)
+    select_survivors(members, run.tree, mu, brood, elitist)
     build_strings(run, 0, mu)
 
 
@@ -76,7 +90,7 @@ def select(run: Run) -> None:
 def end_generation(run: Run, rules: Record) -> None:
     episode = run.episode
     select(run)
-    run.state.bred, run.state.straddles = 0, False
+    run.state.bred, run.state.brood, run.state.straddles = 0, 0, False
     best = 0.0
     for slot in range(run.config.mu):
         best = max(best, run.members[slot].fitness)

@@ -28,7 +28,8 @@ STATE = record_type(
     phase_ends=np.int64,
     length=np.int64,
     previous_length=np.int64,
-    bred=np.int64,
+    bred=np.int64,  # Offspring made in this generation.
+    brood=np.int64,  # Those of them that were drawn, because they may survive.
     straddles=np.bool_,  # Whether this generation has met more than one target.
     area=np.int64,
     # Offspring of this step: all, those of a parent with fitness above 0, those of them that

@@ -26,8 +26,9 @@ def chance_to_match(wrong: int, length: int, log_flip: float, log_keep: float) -
 
 
 @inlined
-def compute_odds(run: Run) -> None:
-    state, config = run.state, run.config
+def compute_odds(run: Run) -> bool:
+    """Fill `run.odds`, and tell whether the population is lost: it scores 0, as will all offspring."""
+    state, config, lost = run.state, run.config, True
     adaptive = config.selection == SELF_ADAPTIVE
     last_case, last_rate, log_flip, log_keep = (-1, -1, 0.0), 0.0, 0.0, 0.0
     for slot in range(config.mu):
@@ -52,14 +53,17 @@ def compute_odds(run: Run) -> None:
             odds.either += chance_to_match(stale, state.previous_length, log_flip, log_keep)
             if odds.either > 1 - _ROUNDING:  # With one-bit targets no string scores 0.
                 odds.either = 1.0
+            lost &= odds.either == 0
+        lost &= parent.fitness == 0
         last_case = case
+    return lost
 
 
 @inlined
 def draw_offspring(run: Run, count: int) -> int:
     """Score `count` offspring; return the number, from 1, of the first to score 2, or else 0."""
     state, mu, p_increase = run.state, run.config.mu, run.config.p_increase
-    adaptive, first_slot = run.config.selection == SELF_ADAPTIVE, mu + state.bred
+    adaptive, first_slot = run.config.selection == SELF_ADAPTIVE, mu + state.brood
     first_hit, at_risk, kept, improved = count, 0, 0, 0
     for k in range(count):
         slot = np.uint64(random_below(run.stream, mu))
@@ -73,8 +77,7 @@ def draw_offspring(run: Run, count: int) -> int:
         improved += fitness > parent.fitness
         child = run.members[np.uint64(first_slot + k)]
         child.fitness, child.priority, child.source = fitness, odds.rate, parent.row
-    state.bred += count
-    state.offspring += count
+    state.brood += count
     state.at_risk += at_risk
     state.kept += kept
     state.improved += improved

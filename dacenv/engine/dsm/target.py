@@ -23,7 +23,7 @@ def begin_phase(run: Run, stream: Record) -> None:
         state.length -= stage == SHORTENING
         bits.flip(run.target, random_below(stream, state.length))
     state.phase_began = state.phase_ends
-    state.phase_ends += int(run.problem.evaluations_per_bit * state.length + 0.5)
+    state.phase_ends += (int(2 * run.problem.evaluations_per_bit * state.length) + 1) >> 1
 
 
 @inlined
