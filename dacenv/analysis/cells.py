@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from dacenv.analysis import measures
 from dacenv.analysis.result import Result
 from dacenv.analysis.rows import as_result, check_rows
-from dacenv.errors import InputError, show
+from dacenv.errors import InputError, one_of, show
 from dacenv.problems import PBOProblem, pbo
 
 # What the case accounts for, or what changes no outcome. Other settings belong to the controller.
@@ -142,7 +142,7 @@ def _once_each(rows: pl.DataFrame, controller: str) -> pl.DataFrame:
 
 def split_cells(runs: Runs) -> list[Cell]:
     """The cells of a table, by case and then in the controllers' order of appearance."""
-    if isinstance(runs, list) and runs and isinstance(runs[0], Cell):
+    if isinstance(runs, list) and all(isinstance(each, Cell) for each in runs):
         return runs
     check_rows(runs)  # type: ignore[arg-type]
     assert isinstance(runs, pl.DataFrame)
@@ -180,3 +180,21 @@ def by_controller(runs: Runs) -> dict[str, list[Cell]]:
     for cell in split_cells(runs):
         table[cell.controller].append(cell)
     return dict(table)
+
+
+def find_baseline(runs: Runs, given: str | None = None) -> str:
+    """The controller that `given` spells.
+
+    By default, among those that ran most cases: `best-static`, or else the one that succeeded on
+    most of them, with mean AUC to break ties.
+    """
+    controllers = by_controller(runs)
+    if given is not None:
+        return given if given in controllers else one_of("controller", given, controllers)
+
+    def merit(name: str) -> Any:
+        results = [cell.result for cell in controllers[name]]
+        solved = sum(each.success.any() for each in results)
+        return len(results), name == "best-static", solved, sum(each.auc.mean() for each in results)
+
+    return max(controllers, key=merit)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from dacenv.analysis import measures
 from dacenv.analysis.cells import Cell, Runs, by_case, by_controller, split_cells
 from dacenv.analysis.drawing import COLOURS, add_legend, draw_curves, log_scale, own_axes
+from dacenv.analysis.statistics import performance_profile
 from dacenv.errors import InputError, one_of
 
 _ECDF_POINTS = 200
@@ -104,7 +105,7 @@ def fixed_target(frame: Runs, ax: Axes | None = None, shown: Sequence[str] | Non
     curves = {
         cell.controller: (
             case.targets,
-            measures.ert_by_target(cell.result.hitting_times, case.budget),
+            measures.ert_by_target(cell.result.hitting_times, cell.result.evaluations),
         )
         for cell in cells
     }
@@ -114,4 +115,24 @@ def fixed_target(frame: Runs, ax: Axes | None = None, shown: Sequence[str] | Non
     log_scale(ax, "y")
     ax.xaxis.set_inverted(case.targets[0] > case.targets[-1])
     ax.set(xlabel="target", ylabel="ERT")
+    return ax
+
+
+def profile(frame: Runs, ax: Axes | None = None, shown: Sequence[str] | None = None) -> Axes:
+    """Performance profiles of ERT, over the problems that all controllers ran."""
+    cells = [cell for cell in shared_cells(frame) if not cell.case.is_dsm]
+    if not cells:
+        raise InputError("These controllers share no static problem at equal budget and targets.")
+    steps = performance_profile(cells)
+    last = 1.5 * steps["factor"].to_numpy().max()
+    curves = {
+        own["controller"][0]: (
+            np.r_[np.repeat(own["factor"], 2)[1:], last],
+            np.repeat(own["share"], 2),
+        )
+        for own in steps.partition_by("controller")
+    }
+    ax = _draw(ax, curves, cells, shown)
+    log_scale(ax, "x")
+    ax.set(xlabel="ERT over the best ERT", ylabel="share of problems", ylim=(-0.02, 1.02))
     return ax

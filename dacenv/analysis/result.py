@@ -79,4 +79,5 @@ class Result:
     def __repr__(self) -> str:
         main = f"tracks in {self.success.mean():.0%}" if self.is_dsm else f"ERT {self.ert:,.0f}"
         problems = ", ".join(dict.fromkeys(self.problems))
-        return f"<{self.controller} on {problems}: {len(self):,} runs, {main}, AUC {self.auc.mean():.4f}>"
+        figures = f"{len(self):,} runs, {main}, AUC {self.auc.mean():.4f}"
+        return f"<{self.controller} on {problems}: {figures}>"

@@ -1,0 +1,99 @@
+"""What a controller chose, from the frame that `dacenv.trace` returns."""
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from dacenv.analysis.drawing import COLOURS, log_scale, own_axes
+from dacenv.errors import InputError, one_of
+
+SETTINGS = {
+    "mean_flips": "bits flipped",
+    "rate": "mutation rate",
+    "mu": "μ",
+    "lam": "λ",
+    "mutation": "mutation",
+    "crossover": "crossover",
+    "p_crossover": "crossover chance",
+    "patience": "restart patience",
+    "growth": "growth rule",
+}
+_COURSES = {
+    "best_fitness": "best fitness before the step",
+    "evaluations": "evaluations before the step",
+    "length": "target length",
+}
+_BINS = 25
+_MAX_DOTS = 5000
+
+
+def varying_settings(trace: pl.DataFrame) -> list[str]:
+    """The settings that the controller changed. `mean_flips` tells all that the rate would."""
+    names = [name for name in SETTINGS if name in trace.columns and trace[name].n_unique() > 1]
+    return [name for name in names if name != "rate" or "mean_flips" not in names]
+
+
+def _check(trace: pl.DataFrame) -> None:
+    if not isinstance(trace, pl.DataFrame) or not {"step", "rate", "run"} <= set(trace.columns):
+        raise InputError("Give the frame that dacenv.trace returns, with a row per step.")
+    if trace.select("problem", "n", "instance").n_unique() != 1:
+        raise InputError("Filter the trace to one problem, n and instance: their scales differ.")
+
+
+def choice(
+    trace: pl.DataFrame, setting: str, against: str = "best_fitness", ax: Axes | None = None
+) -> Axes:
+    """A dot per step for one setting, and for a number its running median. Returns the axes."""
+    _check(trace)
+    setting = one_of("setting", setting, [name for name in SETTINGS if name in trace.columns])
+    against = one_of("axis", against, [name for name in _COURSES if name in trace.columns])
+    # A row holds the state after its step, but the choice was made before it.
+    before = pl.col(against) if against == "length" else pl.col(against).shift().over("run")
+    points = trace.select(x=before, y=setting)
+    if against == "evaluations":
+        points = points.with_columns(pl.col("x").fill_null(0))
+    numeric = points["y"].dtype.is_numeric()
+    if not numeric:
+        points = points.with_columns(pl.col("y").fill_null("none")).sort("y")
+    points = points.drop_nulls().filter(pl.col("x").is_finite())
+    dots = points.sample(min(len(points), _MAX_DOTS), seed=0).sort("y")
+    ax = own_axes(ax)
+    faintness = float(np.clip(100 / (1 + len(dots)), 0.12, 0.8))
+    ax.plot(
+        dots["x"], dots["y"].to_list(), ".", color=COLOURS[0], alpha=faintness, markeredgewidth=0
+    )
+    if numeric and len(points):
+        x, y = points["x"].to_numpy(), points["y"].to_numpy()
+        bins = np.digitize(x, np.histogram_bin_edges(x, _BINS)[:-1])
+        medians = points.group_by(pl.Series("bin", bins)).median().sort("x")
+        ax.plot(medians["x"], medians["y"], color=COLOURS[1], label="median")
+        if y.min() > 0 and y.max() > 8 * y.min():
+            log_scale(ax, "y")
+    ax.margins(y=0.12)
+    ax.set(xlabel=_COURSES[against], ylabel=SETTINGS[setting])
+    return ax
+
+
+def choices(trace: pl.DataFrame) -> Figure:
+    """Each setting that varies, against fitness (on DSM, the target's length) and against time."""
+    _check(trace)
+    on_dsm = "length" in trace.columns
+    settings = varying_settings(trace) or ["rate" if on_dsm else "mean_flips"]
+    height = 0.7 + 1.5 * max(len(settings), 1.4)
+    figure = Figure(figsize=(12, height))
+    margins = {"left": 0.11, "right": 0.98, "bottom": 0.55 / height, "top": 1 - 0.1 / height}
+    grid = figure.subplots(
+        len(settings),
+        2,
+        sharex="col",
+        sharey="row",
+        squeeze=False,
+        gridspec_kw=margins | {"wspace": 0.04},
+    )
+    for setting, row in zip(settings, grid, strict=True):
+        for against, ax in zip(
+            ("length" if on_dsm else "best_fitness", "evaluations"), row, strict=True
+        ):
+            choice(trace, setting, against, ax).label_outer()
+    return figure

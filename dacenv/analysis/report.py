@@ -1,0 +1,188 @@
+"""The report: one HTML page that needs no other file, and its tables as CSV and LaTeX."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import jinja2
+import polars as pl
+from matplotlib.figure import Figure
+
+from dacenv.analysis import statistics
+from dacenv.analysis.cells import Cell, by_case, by_controller, find_baseline, split_cells
+from dacenv.analysis.report_figures import Picture, case_pictures, overview_pictures
+from dacenv.analysis.significance import significance
+from dacenv.analysis.tables import csv_text, latex_text, readable
+from dacenv.errors import InputError
+from dacenv.files import replacing
+
+# Given the cells of every case, further figures for some of them: (cell, caption, figure).
+Illustrator: TypeAlias = Callable[[list[Cell]], Iterable[tuple[Cell, str, Figure]]]
+
+PAGE = "report.html"
+_MARK = "dacenv report, format 1"
+_TABLE_FILES = [
+    *(f"{name}.csv" for name in ("cells", "summary", "tests", "profiles")),
+    *(f"{name}{family}.tex" for name in ("cells", "summary") for family in ("", "-dsm")),
+]
+_RATIOS = ["unsolved", "iqm_ratio", "median_ratio", "geomean_ratio", "geomean_solved"]
+_STATIC_COLUMNS = ["controller", "runs", "ert", "ert_test", "auc", "auc_test", "success"]
+_DSM_COLUMNS = ["controller", "runs", "tracking", "all_phases", "phases_solved", "auc", "auc_test"]
+
+
+@dataclass(frozen=True)
+class Report:
+    """The files written, the page first, and the frames behind the CSV files."""
+
+    files: list[Path]
+    tables: dict[str, pl.DataFrame]
+
+
+class _Family:
+    """The static problems or the DSM ones. Their measures differ, so they share no table."""
+
+    def __init__(self, cells: list[Cell], baseline: str | None) -> None:
+        self.cells, self.is_dsm = cells, cells[0].case.is_dsm
+        self.baseline = find_baseline(cells, baseline if baseline in by_controller(cells) else None)
+        self.columns = _DSM_COLUMNS if self.is_dsm else _STATIC_COLUMNS
+        summary = statistics.aggregate(cells, self.baseline)
+        summary = summary.sort(
+            "cases", "iqm_ratio", "auc", descending=[True, False, True], nulls_last=True
+        )
+        self.tables = {
+            "cells": statistics.cell_table(cells),
+            "summary": summary.select(
+                pl.lit("DSM" if self.is_dsm else "static").alias("family"), pl.all()
+            ),
+            "tests": significance(cells),
+            "profiles": statistics.performance_profile(cells),
+        }
+        ratios = [] if self.is_dsm else _RATIOS
+        if summary["geomean_ratio"].equals(summary["geomean_solved"]):
+            ratios = ratios[:-1]
+        self.summary = readable(
+            summary, ["controller", "cases", *ratios, "auc", "faster", "higher_auc"]
+        )
+        self.ranked = self._with_tests().with_columns(
+            **{f"tracking{end}": f"success{end}" for end in ("", "_low", "_high")}
+        )
+
+    def _with_tests(self) -> pl.DataFrame:
+        """The cell table, best first within each case, with each test against the baseline."""
+        notes = {}
+        involved = pl.any_horizontal(pl.col("controller", "other") == self.baseline)
+        for test in self.tables["tests"].filter(involved).iter_rows(named=True):
+            name, verdict = test["controller"], test["verdict"]
+            if name == self.baseline:
+                name, verdict = (
+                    test["other"],
+                    {"better": "worse", "worse": "better"}.get(verdict, verdict),
+                )
+            p = test["p_holm"]
+            chance = "" if p is None else " (p < 0.001)" if p < 0.001 else f" (p = {p:.3f})"
+            notes[test["case"], name, test["measure"]] = verdict + chance
+            notes[test["case"], self.baseline, test["measure"]] = "baseline"
+        table = self.tables["cells"]
+        keys = table.select("case", "controller").rows()
+        for measure in ("ert", "auc"):
+            column = [notes.get((*key, measure)) for key in keys]
+            table = table.with_columns(pl.Series(f"{measure}_test", column, pl.String))
+        return table.sort(pl.col("case").rle_id(), "ert", -pl.col("auc"))
+
+    def latex(self) -> dict[str, str]:
+        suffix = "-dsm" * self.is_dsm
+        return {
+            f"cells{suffix}.tex": latex_text(readable(self.ranked, ["case", *self.columns])),
+            f"summary{suffix}.tex": latex_text(self.summary),
+        }
+
+    def section(self, extras: list[tuple[Cell, Picture]]) -> dict[str, Any]:
+        cases = []
+        for name, controllers in by_case(self.cells).items():
+            cells, table = list(controllers.values()), self.ranked.filter(case=name)
+            own = [picture for cell, picture in extras if cell.case_name == name]
+            instances = {frozenset(cell.result.instances.tolist()) for cell in cells}
+            cases.append(
+                {
+                    "name": name,
+                    "case": cells[0].case,
+                    "best": table.row(0, named=True),
+                    "instances": len(frozenset().union(*instances)),
+                    "instances_differ": len(instances) > 1,
+                    "stopped_early": table.filter(pl.col("stopped_early") > 0).to_dicts(),
+                    "table": readable(table, self.columns),
+                    "pictures": [*case_pictures(cells, self.baseline), *own],
+                }
+            )
+        return {
+            "is_dsm": self.is_dsm,
+            "baseline": self.baseline,
+            "summary": self.summary,
+            "uneven": self.tables["summary"]["cases"].n_unique() > 1,
+            "pictures": list(overview_pictures(self.cells, self.baseline)),
+            "cases": cases,
+        }
+
+
+def _check_target(page: Path) -> None:
+    """A report replaces an earlier one, and nothing else."""
+    if page.parent.exists() and not page.parent.is_dir():
+        raise InputError(f"{page.parent} is a file. Give a folder for the report.")
+    if page.is_file():
+        with page.open("rb") as file:
+            if _MARK.encode() in file.read(1000):
+                return
+    for path in (page, *map(page.with_name, _TABLE_FILES)):
+        if path.exists():
+            raise InputError(f"{path} exists, and is no part of this report. Use another folder.")
+
+
+def write_report(
+    frame: pl.DataFrame,
+    out: str | os.PathLike[str],
+    *,
+    baseline: str | None = None,
+    title: str = "dacenv report",
+    illustrate: Illustrator | None = None,
+) -> Report:
+    """Write the report on the runs `frame` into the folder `out`, or as the page `out`."""
+    page = Path(out) if Path(out).suffix.lower() == ".html" else Path(out, PAGE)
+    _check_target(page)
+    cells = split_cells(frame)
+    baseline = None if baseline is None else find_baseline(cells, baseline)
+    groups = ([cell for cell in cells if cell.case.is_dsm == dsm] for dsm in (False, True))
+    families = [_Family(group, baseline) for group in groups if group]
+    tables = {
+        name: pl.concat(each.tables[name] for each in families) for name in families[0].tables
+    }
+    extras = [
+        (cell, Picture.of(caption, figure))
+        for cell, caption, figure in (illustrate(cells) if illustrate else ())
+    ]
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("dacenv.analysis", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    texts = {
+        page.name: templates.get_template("report.html.jinja").render(
+            mark=_MARK,
+            title=title,
+            runs=sum(len(cell.rows) for cell in cells),
+            controllers=len(by_controller(cells)),
+            problems=len(by_case(cells)),
+            sections=[family.section(extras) for family in families],
+        ),
+        **{f"{name}.csv": csv_text(table) for name, table in tables.items()},
+        **{name: text for family in families for name, text in family.latex().items()},
+    }
+    for name, text in texts.items():
+        with replacing(page.with_name(name)) as temporary:
+            temporary.write_text(text, encoding="utf-8", newline="\n")
+    for name in set(_TABLE_FILES) - texts.keys():  # Left by an earlier report on other runs.
+        page.with_name(name).unlink(missing_ok=True)
+    return Report([page.with_name(name) for name in texts], tables)

@@ -1,0 +1,103 @@
+"""Tables as people read them, and as CSV and LaTeX in which names stay text."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from dacenv.analysis.measures import Estimate, estimate_text
+
+# By column: its heading and, if it has an interval, the kind of figure for `estimate_text`.
+COLUMNS = {
+    "case": ("problem", None),
+    "controller": ("controller", None),
+    "cases": ("problems", None),
+    "runs": ("runs", None),
+    "unsolved": ("unsolved", None),
+    "ert": ("ERT", "ert"),
+    "ert_test": ("ERT test", None),
+    "auc": ("AUC", "auc"),
+    "auc_test": ("AUC test", None),
+    "success": ("success", "share"),
+    "tracking": ("tracking", "share"),
+    "all_phases": ("all phases solved", "share"),
+    "phases_solved": ("share solved", "share"),
+    "iqm_ratio": ("ERT ratio: IQM", "ratio"),
+    "median_ratio": ("median", "ratio"),
+    "geomean_ratio": ("geometric mean", "ratio"),
+    "geomean_solved": ("where both solved", "ratio"),
+    "faster": ("P(faster)", "share"),
+    "higher_auc": ("P(higher AUC)", "share"),
+}
+_LATEX = str.maketrans(
+    {letter: "\\" + letter for letter in "#$%&_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "`": r"\textasciigrave{}",
+        "-": "-{}",  # Two would become a dash.
+        "[": "{[}",  # At a row's start these two would be arguments of the line break.
+        "*": "{*}",
+        "∞": r"$\infty$",
+        "μ": r"$\mu$",
+        "λ": r"$\lambda$",
+    }
+)
+
+
+class Table(NamedTuple):
+    headings: list[str]
+    rows: list[list[str]]
+
+
+def _text(row: Mapping[str, Any], column: str) -> str:
+    value, kind = row[column], COLUMNS[column][1]
+    if value is None:
+        return "undefined" if kind and row.get("cases") else ""
+    if kind is None:
+        return f"{value:,}" if isinstance(value, int) else str(value)
+    low, high = row[f"{column}_low"], row[f"{column}_high"]
+    if kind in ("auc", "share") and low > -math.inf:
+        low, high = max(low, 0), min(high, 1)
+    return estimate_text(kind, Estimate(value, low, high))
+
+
+def readable(frame: pl.DataFrame, columns: list[str]) -> Table:
+    """Those of `columns` that hold anything, with each interval joined to its figure."""
+    columns = [name for name in columns if frame[name].null_count() < len(frame)]
+    rows = [[_text(row, name) for name in columns] for row in frame.iter_rows(named=True)]
+    return Table([COLUMNS[name][0] for name in columns], rows)
+
+
+def csv_text(frame: pl.DataFrame) -> str:
+    """A text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    return frame.with_columns(
+        pl.col(pl.String).str.replace(r"^(\s*[=+\-@]|[\t\r])", "'$1")
+    ).write_csv()
+
+
+def _latex_row(cells: list[str]) -> str:
+    lines = ("".join(letter if letter.isprintable() else " " for letter in cell) for cell in cells)
+    return " & ".join(line.translate(_LATEX) for line in lines) + r" \\"
+
+
+def latex_text(table: Table) -> str:
+    """A `longtable`, which needs only the package of that name."""
+    names = (COLUMNS["case"][0], COLUMNS["controller"][0])
+    alignment = "".join("l" if heading in names else "r" for heading in table.headings)
+    lines = [
+        r"% Needs \usepackage{longtable}. In brackets: 95% intervals.",
+        rf"\begin{{longtable}}{{{alignment}}}",
+        r"\hline",
+        _latex_row(table.headings),
+        r"\hline\endhead",
+        *map(_latex_row, table.rows),
+        r"\hline",
+        r"\end{longtable}",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,105 @@
+"""`dacenv report` and `dacenv export`."""
+
+import contextlib
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from dacenv.cli.output import JsonOption, print_json
+from dacenv.errors import InputError, one_of
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Results = Annotated[
+    list[Path],
+    typer.Argument(help="What evaluate, compare or study stored with --out, or IOHprofiler data."),
+]
+_IOH = "For IOHprofiler data (by default as in the other results)"
+
+
+@contextlib.contextmanager
+def _warnings_as_notes() -> Iterator[None]:
+    with warnings.catch_warnings(record=True) as caught:
+        yield
+    for message in dict.fromkeys(str(each.message) for each in caught):
+        print(f"Note: {message}", file=sys.stderr)
+
+
+def _load(paths: list[Path], **settings: Any) -> "pl.DataFrame":
+    """All rows. IOHprofiler data is measured like our own rows of the same problem."""
+    import polars as pl
+
+    from dacenv.studies.ioh_import import is_ioh_data, read_ioh
+    from dacenv.studies.store import load_results
+
+    foreign = [path for path in paths if is_ioh_data(path)]
+    frames = [load_results(path) for path in paths if path not in foreign]
+    like = pl.concat(frames) if frames and foreign else None
+    return pl.concat(frames + [read_ioh(path, like, **settings) for path in foreign])
+
+
+def report(
+    results: Results,
+    out: Annotated[
+        Path | None, typer.Option(help="The report's folder; by default RESULTS/report.")
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(help="The controller that ratios and tests refer to.")
+    ] = None,
+    replays: Annotated[
+        bool, typer.Option(help="Play a few runs again, to picture what controllers chose.")
+    ] = True,
+    budget: Annotated[
+        str | None, typer.Option(help="Evaluations per run.", rich_help_panel=_IOH)
+    ] = None,
+    target: Annotated[
+        float | None, typer.Option(help="The final target.", rich_help_panel=_IOH)
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """Write one HTML page with tables and plots, and the tables as CSV and LaTeX."""
+    from dacenv.analysis.report import write_report
+    from dacenv.studies.ioh_import import is_ioh_data
+    from dacenv.studies.pictures import illustrate
+
+    if (budget, target) != (None, None) and not any(map(is_ioh_data, results)):
+        raise InputError(
+            "--budget and --target apply to IOHprofiler data; stored runs keep theirs."
+        )
+    first = results[0]
+    with _warnings_as_notes():
+        written = write_report(
+            _load(results, budget=budget, target=target),
+            out or (first if first.is_dir() else first.parent) / "report",
+            baseline=baseline,
+            title=", ".join(path.resolve().name for path in results),
+            illustrate=illustrate if replays else None,
+        )
+    if json:
+        tables = {name: written.tables[name].to_dicts() for name in ("summary", "cells")}
+        print_json({"page": str(written.files[0]), "files": list(map(str, written.files))} | tables)
+    else:
+        print(f"Wrote {written.files[0]}, with CSV and LaTeX tables beside it.")
+
+
+def export(
+    results: Results,
+    out: Annotated[Path, typer.Option(help="A new or empty folder.")],
+    form: Annotated[str, typer.Option("--format", help="ioh: IOHprofiler data.")] = "ioh",
+    json: JsonOption = False,
+) -> None:
+    """Write stored runs as IOHprofiler data, for IOHanalyzer and iohinspector."""
+    from dacenv.studies.ioh_export import export_ioh
+
+    form = one_of("format", form, ("ioh",))
+    with _warnings_as_notes():
+        runs = export_ioh(_load(results), out)
+    if json:
+        print_json({"out": str(out), "format": form, "runs": runs})
+    else:
+        print(f"Wrote {runs:,} runs to {out}.")

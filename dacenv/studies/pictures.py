@@ -1,0 +1,214 @@
+"""Pictures that need runs to be played: a tracker's rates on DSM, and a controller's choices."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from dacenv.algorithms import GA, SelfAdaptiveEA, StaticEA
+from dacenv.algorithms.names import find_algorithm
+from dacenv.analysis import choice_plots, dsm_plots
+from dacenv.analysis.cells import Cell, builtin_problem, by_case
+from dacenv.analysis.rows import IMPORTED
+from dacenv.baselines import theory
+from dacenv.baselines.controller import Controller, Static
+from dacenv.baselines.one_shot import OneShot
+from dacenv.engine.dsm.layout import SELF_ADAPTIVE
+from dacenv.envs.batch import Batch
+from dacenv.envs.policies import EXTERNAL, Policy
+from dacenv.envs.rollout import steps
+from dacenv.errors import InputError
+from dacenv.problems.lookup import dsm_problem
+from dacenv.studies.controllers import NAMED
+from dacenv.studies.evaluation import Evaluation, evaluation_seeds
+from dacenv.studies.traces import trace
+
+_MOMENTS = 1500
+# What a report spends on pictures is bounded by these.
+_PER_CASE, _PER_REPORT, _TRIES_PER_CASE = 3, 30, 8
+_TRACED_RUNS, _MAX_STEPS = 10, 100_000
+_MAX_GA_EVALUATIONS, _MAX_DSM_EVALUATIONS = 2_000_000, 200_000_000
+
+
+def _is_constant(acting: Any) -> bool:
+    return isinstance(acting, Policy) and acting.kind == "table" and not acting.inputs
+
+
+def _course(evaluation: Evaluation, seed: int) -> tuple[dsm_plots.Course, float]:
+    """The course of the run with this seed, and its AUC."""
+    task, acting = evaluation.task, evaluation.acting
+    if not task.DYNAMIC or len(task.problems) > 1:
+        raise InputError("The tracking picture shows one run on one DSM problem.")
+    problem = task.problems[0]
+    interval = math.ceil(problem.budget / _MOMENTS)
+    if _is_constant(acting):  # Its run is the same at any interval; other controllers' are not.
+        task = task.changed(step_on="interval", interval=interval, max_switches=None)
+    batch = Batch(task, 1, acting if isinstance(acting, Policy) else EXTERNAL)
+    batch.queue(slice(None), [seed])
+    episode, config, members = batch.episodes[0], batch.runs.configs[0], batch.runs.members[0]
+    moments, rates, due = [], [], 0
+    for _ in steps(batch, 1, acting):
+        if (now := int(episode["evaluations"])) >= due:
+            own = members["priority"][: config["mu"]]
+            rates.append(np.where(config["selection"] == SELF_ADAPTIVE, own, config["rate"]))
+            moments.append(now)
+            due = now + interval
+    # The band is that of the self-adaptive EA that ran, or else of the problem's default one.
+    if config["selection"] != SELF_ADAPTIVE:
+        config = SelfAdaptiveEA().dsm_config(problem)
+    shared = {"alpha": config["lam"] / config["mu"], "p_increase": config["p_increase"]}
+    factors = {key: config[key] for key in ("increase", "decrease")}
+    with np.errstate(all="ignore"):  # Outside the paper's constraints the band may not exist.
+        band = np.array(
+            [
+                theory.theta1(problem.lengths, **shared, **factors),
+                theory.theta2(problem.lengths, **shared),
+            ]
+        )
+    band[:, ~np.all(band > 0, axis=0)] = np.nan
+    began = np.cumsum(problem.durations) - problem.durations < episode["evaluations"]
+    missed = np.isinf(batch.hitting_times(slice(1))[0]) & began
+    course = dsm_plots.Course(
+        f"{evaluation.name} on {problem.name}",
+        np.array(moments),
+        np.array(rates),
+        problem.lengths,
+        problem.durations,
+        missed,
+        *band,
+    )
+    return course, float(episode["auc"])
+
+
+def tracking_course(
+    controller: Any = "self-adaptive", problem: Any = "DSM-small", seed: int = 0, **settings: Any
+) -> dsm_plots.Course:
+    """The data behind `tracking_picture`."""
+    evaluation = Evaluation.of(controller, problem=problem, **settings)
+    return _course(evaluation, int(evaluation_seeds(1, seed)[0]))[0]
+
+
+def tracking_picture(
+    controller: Any = "self-adaptive", problem: Any = "DSM-small", seed: int = 0, **settings: Any
+) -> Figure:
+    """The first run that `evaluate` makes with these arguments: target length, rates and misses."""
+    return dsm_plots.tracking(tracking_course(controller, problem, seed, **settings))
+
+
+def _stored_settings(cell: Cell) -> dict[str, Any] | None:
+    """Settings for the cell's first instance, with a problem object so that no name is imported."""
+    case, result = cell.case, cell.result
+    if case.is_dsm:
+        return result.settings | {"problem": dsm_problem(case.problem)}
+    problem = builtin_problem(case.problem, case.n, int(result.instances[0]))
+    return problem and result.settings | {"problem": problem, "n": None, "instance": None}
+
+
+def _builtin_controller(name: str) -> Controller | None:
+    """Unlike `find_controller`, this never opens a path or imports a module."""
+    try:
+        if found := NAMED.get(name) or OneShot.named(name):
+            return found
+        algorithm = find_algorithm(name)
+    except InputError:
+        return None
+    return Static(algorithm) if algorithm else None
+
+
+def _steps_needed(evaluation: Evaluation, evaluations: int) -> float:
+    task = evaluation.task
+    if task.step_on == "generation":
+        return evaluations / int(task.data.configs["lam"].min())
+    return evaluations / int(task.data.problems["interval"].min())
+
+
+def _tracking(cell: Cell, evaluation: Evaluation) -> tuple[str, Figure] | None:
+    budget, result = cell.case.budget, cell.result
+    too_slow = (
+        not _is_constant(evaluation.acting) and _steps_needed(evaluation, budget) > _MAX_STEPS
+    )
+    if too_slow or budget > _MAX_DSM_EVALUATIONS:
+        return None
+    run = int(np.argsort(result.auc)[len(result) // 2])
+    course, auc = _course(evaluation, int(result.seeds[run]))
+    if not math.isclose(auc, result.auc[run]):
+        return None
+    caption = f"{cell.controller}: its run of median AUC, with seed {result.seeds[run]}."
+    return caption, dsm_plots.tracking(course)
+
+
+def _choices(
+    cell: Cell, controller: Controller, evaluation: Evaluation, settings: dict[str, Any]
+) -> tuple[str, Figure] | None:
+    result = cell.result
+    runs = np.flatnonzero(result.instances == result.instances[0])[:_TRACED_RUNS]
+    spent = np.cumsum(result.evaluations[runs])
+    affordable = [
+        total <= _MAX_GA_EVALUATIONS and _steps_needed(evaluation, total) <= _MAX_STEPS
+        for total in spent
+    ]
+    if not len(runs := runs[affordable]):
+        return None
+    steps_taken = trace(controller, env=result.env, seeds=result.seeds[runs].tolist(), **settings)
+    ends = steps_taken.unique("run", keep="last", maintain_order=True)
+    if not np.array_equal(ends["evaluations"], result.evaluations[runs]) or not np.allclose(
+        ends["auc"], result.auc[runs], rtol=1e-9
+    ):
+        return None
+    if not choice_plots.varying_settings(steps_taken):
+        return None
+    caption = f"What {cell.controller} chose in {len(runs)} runs: a dot per step, and the median."
+    return caption, choice_plots.choices(steps_taken)
+
+
+def _candidates(cells: list[Cell]) -> Iterator[tuple[Cell, Controller]]:
+    """The cells of built-in controllers that may change a setting, best first.
+
+    On DSM the self-adaptive EA leads, and the best static EA is kept for contrast.
+    """
+    found, static_seen = [], False
+    for cell in sorted(cells, key=lambda cell: -cell.result.auc.mean()):
+        controller = _builtin_controller(cell.result.controller)
+        algorithm = controller.algorithm if isinstance(controller, Static) else None
+        dull = isinstance(algorithm, GA) or (static_seen and isinstance(algorithm, StaticEA))
+        static_seen |= isinstance(algorithm, StaticEA)
+        # On static problems a trace does not see the rates that individuals carry.
+        adaptive = isinstance(algorithm, SelfAdaptiveEA)
+        if (
+            controller
+            and cell.result.env != IMPORTED
+            and not dull
+            and (cell.case.is_dsm or not adaptive)
+        ):
+            found.append((not adaptive, cell, controller))
+    for _, cell, controller in sorted(found, key=lambda each: each[0])[:_TRIES_PER_CASE]:
+        yield cell, controller
+
+
+def _case_pictures(cells: list[Cell]) -> Iterator[tuple[Cell, str, Figure]]:
+    for cell, controller in _candidates(cells):
+        try:
+            if (settings := _stored_settings(cell)) is None:
+                continue
+            evaluation = Evaluation.of(controller, cell.result.env, **settings)
+            if cell.case.is_dsm:
+                picture = _tracking(cell, evaluation)
+            else:
+                picture = _choices(cell, controller, evaluation, settings)
+        except InputError:  # The name is ours, but the stored settings are not.
+            continue
+        if picture:
+            yield cell, *picture
+
+
+def illustrate(cells: list[Cell]) -> Iterator[tuple[Cell, str, Figure]]:
+    """For a report: pictures of stored runs that play again, by name alone, exactly as stored."""
+    cases = by_case(cells)
+    each = min(_PER_CASE, max(1, _PER_REPORT // len(cases)))
+    pictures = (
+        itertools.islice(_case_pictures(list(case.values())), each) for case in cases.values()
+    )
+    return itertools.islice(itertools.chain.from_iterable(pictures), _PER_REPORT)
