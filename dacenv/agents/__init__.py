@@ -6,12 +6,34 @@ from dacenv.agents.actors import batched
 from dacenv.agents.saved import Agent, load_agent
 from dacenv.errors import import_extra
 
-__all__ = ["Agent", "batched", "load_agent", "make_vec_env"]
+__all__ = ["Agent", "batched", "export", "load_agent", "make_vec_env"]
 
 
-def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **settings: Any) -> Any:
-    """A Stable-Baselines3 `VecEnv` over the native vector environment."""
+def make_vec_env(
+    env_id: str,
+    n_envs: int = 1,
+    seed: int | None = None,
+    *,
+    step_infos: bool = True,
+    **settings: Any,
+) -> Any:
+    """A Stable-Baselines3 `VecEnv` over the native vector environment.
+
+    With `step_infos=False` only the last step of an episode fills its `info`, which is faster.
+    """
     import_extra("stable_baselines3", "train")
     from dacenv.agents.sb3_env import SB3VecEnv
 
-    return SB3VecEnv(env_id, n_envs, seed, **settings)
+    return SB3VecEnv(env_id, n_envs, seed, step_infos, **settings)
+
+
+def export(model: Any, env: str | None = None, *, normaliser: Any = None, **settings: Any) -> Agent:
+    """The greedy policy of an SB3 model, as an agent that runs in the engine and needs no torch.
+
+    A model that holds its env brings its settings and `VecNormalize`. For any other, name the `env`
+    and `settings` of its training, and pass its `VecNormalize` as `normaliser`.
+    """
+    import_extra("stable_baselines3", "train")
+    from dacenv.agents.exporting import export_model
+
+    return export_model(model, env, normaliser, settings)

@@ -11,6 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from dacenv.envs.seeds import derive_seeds
 from dacenv.envs.vector import DACVectorEnv
+from dacenv.errors import flag
 
 
 def _rows(columns: dict[str, NDArray[Any]]) -> list[dict[str, Any]]:
@@ -21,14 +22,23 @@ def _rows(columns: dict[str, NDArray[Any]]) -> list[dict[str, Any]]:
 class SB3VecEnv(VecEnv):
     """Resets in the same step and reports finished episodes, so it needs no `VecMonitor`."""
 
-    def __init__(self, env_id: str, n_envs: int, seed: int | None, **settings: Any) -> None:
+    def __init__(
+        self, env_id: str, n_envs: int, seed: int | None, step_infos: bool = True, **settings: Any
+    ) -> None:
         self.vector_env = env = DACVectorEnv(env_id, n_envs, AutoresetMode.SAME_STEP, **settings)
         self.task, self.observation_names = env.task, env.observation_names
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
         self._began = time.time()
         self._actions: Any = None
+        self._step_infos = flag("step_infos", step_infos)
+        self._past_evaluations = 0
         if seed is not None:
             self.seed(seed)
+
+    @property
+    def evaluations(self) -> int:
+        """The fitness evaluations of all episodes so far, finished or not."""
+        return self._past_evaluations + int(self.vector_env.batch.episodes["evaluations"].sum())
 
     def seed(self, seed: int | None = None) -> list[int]:
         """Set and return the seeds of the next reset. Two values of `seed` share no run."""
@@ -39,7 +49,7 @@ class SB3VecEnv(VecEnv):
         return list(seeds.tolist())
 
     def reset(self) -> NDArray[np.float32]:
-        env = self.vector_env
+        env, self._past_evaluations = self.vector_env, self.evaluations
         observations, _ = env.reset(seed=self._seeds)
         seeds = env.batch.episodes["seed"].tolist()
         for index, options in enumerate(self._options):
@@ -58,13 +68,17 @@ class SB3VecEnv(VecEnv):
         batch = self.vector_env.batch
         self.vector_env.advance(self._actions)
         dones = batch.episodes["terminated"].copy()
-        infos = _rows(batch.infos(batch.episodes))
+        if self._step_infos:
+            infos = _rows(batch.infos(batch.episodes))
+        else:
+            infos = [{} for _ in range(self.num_envs)]
         if len(ended := np.flatnonzero(dones)):
             finals, now = batch.runs.final_episodes[ended], round(time.time() - self._began, 6)
             last_seen = batch.runs.final_observations[ended].astype(np.float32)
             totals = finals[["score", "steps"]].tolist()
+            self._past_evaluations += int(finals["evaluations"].sum())
             for i, info, seen, (score, steps) in zip(
-                ended, _rows(batch.infos(finals)), last_seen, totals, strict=True
+                ended.tolist(), _rows(batch.infos(finals)), last_seen, totals, strict=True
             ):
                 self.reset_infos[i] = infos[i]
                 infos[i] = info | {
