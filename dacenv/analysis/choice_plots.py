@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from dacenv.analysis.drawing import COLOURS, log_scale, own_axes
 from dacenv.errors import InputError, one_of
@@ -21,11 +22,12 @@ SETTINGS = {
 }
 _COURSES = {
     "best_fitness": "best fitness before the step",
-    "evaluations": "evaluations before the step",
+    "evaluations": "the step's first evaluation",
     "length": "target length",
 }
-_BINS = 25
-_MAX_DOTS = 5000
+_ABSENT = {"crossover": "none", "patience": "never"}  # What a null stands for.
+_BINS = 20
+_MAX_DOTS, _MAX_LEVELS = 5000, 6
 
 
 def varying_settings(trace: pl.DataFrame) -> list[str]:
@@ -52,12 +54,13 @@ def choice(
     before = pl.col(against) if against == "length" else pl.col(against).shift().over("run")
     points = trace.select(x=before, y=setting)
     if against == "evaluations":
-        points = points.with_columns(pl.col("x").fill_null(0))
-    numeric = points["y"].dtype.is_numeric()
+        points = points.with_columns(pl.col("x").fill_null(0) + 1)
+    points = points.filter(pl.col("x").is_finite())
+    dots = points.sample(min(len(points), _MAX_DOTS), seed=0).sort("y", nulls_last=True)
+    numeric = points["y"].dtype.is_numeric() and setting not in _ABSENT
     if not numeric:
-        points = points.with_columns(pl.col("y").fill_null("none")).sort("y")
-    points = points.drop_nulls().filter(pl.col("x").is_finite())
-    dots = points.sample(min(len(points), _MAX_DOTS), seed=0).sort("y")
+        dots = dots.with_columns(pl.col("y").cast(pl.String).fill_null(_ABSENT.get(setting, "")))
+    points, dots = points.drop_nulls(), dots.drop_nulls()
     ax = own_axes(ax)
     faintness = float(np.clip(100 / (1 + len(dots)), 0.12, 0.8))
     ax.plot(
@@ -65,12 +68,17 @@ def choice(
     )
     if numeric and len(points):
         x, y = points["x"].to_numpy(), points["y"].to_numpy()
+        x = np.log(x) if against == "evaluations" else x
         bins = np.digitize(x, np.histogram_bin_edges(x, _BINS)[:-1])
         medians = points.group_by(pl.Series("bin", bins)).median().sort("x")
         ax.plot(medians["x"], medians["y"], color=COLOURS[1], label="median")
         if y.min() > 0 and y.max() > 8 * y.min():
             log_scale(ax, "y")
+    if against == "evaluations":
+        log_scale(ax, "x")
     ax.margins(y=0.12)
+    if not numeric and dots["y"].n_unique() > _MAX_LEVELS:
+        ax.yaxis.set_major_locator(MaxNLocator(_MAX_LEVELS, integer=True))
     ax.set(xlabel=_COURSES[against], ylabel=SETTINGS[setting])
     return ax
 

@@ -22,6 +22,7 @@ from dacenv.analysis.drawing import (
 )
 from dacenv.errors import InputError, one_of
 
+_STRETCHES = 150  # Of a run, over each of which the rates are averaged.
 _MEASURES = {
     "final": ("success", "runs that match the last target"),
     "all": ("all_phases", "runs with all phases solved"),
@@ -72,6 +73,13 @@ def tracking(course: Course) -> Figure:
     moments = np.repeat(course.evaluations, course.rates.shape[1])
     dots = {"markersize": 3, "markeredgewidth": 0, "alpha": 0.5, "label": "parents' rates"}
     rates = below.plot(moments, course.rates.ravel(), ".", color=COLOURS[0], **dots)  # type: ignore[arg-type]
+    stretches = np.array_split(np.arange(len(course.rates)), min(_STRETCHES, len(course.rates)))
+    rates += below.plot(
+        [course.evaluations[each].mean() for each in stretches],
+        [np.exp(np.log(course.rates[each]).mean()) for each in stretches],
+        color=COLOURS[1],
+        label="geometric mean",
+    )
     log_scale(below, "y")
     below.set(xlabel="evaluations", ylabel="mutation rate", xlim=(0, edges[-1]))
     below.xaxis.set_major_formatter(short_number)

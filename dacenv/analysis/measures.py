@@ -65,10 +65,14 @@ def resampled_ratios(
     Equally many runs under one `seed` are resampled alike, which keeps pairs of runs together.
     Many runs are resampled in groups, which bounds the cost and leaves the interval valid.
     """
-    columns = np.broadcast_arrays(np.asarray(totals, np.float64), counts)
-    groups = min(len(columns[0]), _MAX_GROUPS)
-    membership = np.arange(len(columns[0])) % groups
-    above, below = (_draw_counts(groups) @ np.bincount(membership, column) for column in columns)
+    runs = np.size(totals)
+    draws = _draw_counts(min(runs, _MAX_GROUPS))
+
+    def sums(column: Any) -> Any:
+        grouped = np.bincount(np.arange(runs) % draws.shape[1], np.broadcast_to(column, runs))
+        return np.einsum("sg,g", draws, grouped)  # BLAS's threads stall on a busy machine.
+
+    above, below = sums(totals), sums(counts)
     with np.errstate(divide="ignore"):
         return np.random.default_rng(seed).permutation(above / below)
 

@@ -62,6 +62,7 @@ def _ecdfs(cells: list[Cell], points: int | None) -> tuple[NDArray[Any], dict[st
         last = max(each[np.isfinite(each)].max(initial=1) for each in times)
     last = max(last, 2)
     budgets = np.geomspace(1, last, points or 2 + int(_BINS_PER_DECADE * np.log10(last)))
+    budgets = np.unique(budgets.round())
     return budgets, {
         name: np.mean([measures.ecdf(cell.result.hitting_times, budgets) for cell in own], axis=0)
         for name, own in by_controller(cells).items()

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dacenv.analysis import dsm_plots, plots
-from dacenv.analysis.cells import Cell, by_case
+from dacenv.analysis.cells import Cell, by_case, by_controller
 
 _DPI = 120
 _PAGE_WIDTH, _PANEL_HEIGHT = 12, 3.5  # Inches.
@@ -45,10 +45,12 @@ def _curves(cells: list[Cell], baseline: str, *drawers: Callable[..., Axes]) -> 
 
 
 def overview_pictures(cells: list[Cell], baseline: str) -> Iterator[Picture]:
-    shared = plots.shared_cells(cells)
+    controllers = by_controller(cells).values()
+    most = max(map(len, controllers))  # A controller of a few problems must not crowd out the rest.
+    shared = plots.shared_cells([cell for own in controllers if len(own) == most for cell in own])
     if (count := len(by_case(shared))) > 1 and not shared[0].case.is_dsm:
         yield Picture.of(
-            f"ECDF and performance profiles over the {count} problems that every controller ran.",
+            f"ECDF and performance profiles over the {count} problems that these controllers ran.",
             _curves(shared, baseline, plots.ecdf, plots.profile),
         )
 

@@ -43,12 +43,17 @@ def rate_test(first: NDArray[np.float64], second: NDArray[np.float64]) -> NDArra
     rate = (runs * gain).sum(axis=0) / (runs * cost).sum(axis=0)
     surplus = gain - rate * cost
     variance = np.maximum(gain_variance - 2 * rate * covariance + rate**2 * cost_variance, 0)
+    excess = np.abs(runs[0] * surplus[0])
     with np.errstate(divide="ignore", invalid="ignore"):
-        # The larger of Welch's variance and that of shuffled runs: each alone can be too bold.
-        apart = (cost_share[::-1] ** 2 * variance * runs**2 / (runs - 1)).sum(axis=0)
-        shuffled = (runs * (variance + surplus**2)).sum(axis=0) * runs.prod(axis=0)
-        spread = np.sqrt(np.maximum(apart, shuffled / (total * (total - 1))))
-        p = 2 * special.stdtr(total - 2, -np.abs(runs[0] * surplus[0]) / spread)
+        # Welch's p allows for unequal spreads, and that of shuffled runs for skew and ties. Each
+        # alone can be too bold, and no shuffle can be rarer than the two most extreme ones.
+        parts = cost_share[::-1] ** 2 * variance * runs**2 / (runs - 1)
+        freedom = parts.sum(axis=0) ** 2 / (parts**2 / (runs - 1)).sum(axis=0)
+        welch = 2 * special.stdtr(freedom, -excess / np.sqrt(parts.sum(axis=0)))
+        squares = (runs * (variance + surplus**2)).sum(axis=0)
+        spread = np.sqrt(squares * runs.prod(axis=0) / (total * (total - 1)))
+        shuffled = np.fmax(2 * special.ndtr(-excess / spread), 2 / special.comb(total, runs[0]))
+    p = np.fmax(welch, shuffled)
     p[np.isclose(gain[0] / cost[0], gain[1] / cost[1], rtol=1e-12, atol=0)] = 1
     return np.where(runs.min(axis=0) > 1, p, np.nan)
 

@@ -14,7 +14,7 @@ from dacenv.analysis import choice_plots, dsm_plots
 from dacenv.analysis.cells import Cell, builtin_problem, by_case
 from dacenv.analysis.rows import IMPORTED
 from dacenv.baselines import theory
-from dacenv.baselines.controller import Controller, Static
+from dacenv.baselines.controller import Controller, Random, Static
 from dacenv.baselines.one_shot import OneShot
 from dacenv.engine.dsm.layout import SELF_ADAPTIVE
 from dacenv.envs.batch import Batch
@@ -164,28 +164,22 @@ def _choices(
     return caption, choice_plots.choices(steps_taken)
 
 
-def _candidates(cells: list[Cell]) -> Iterator[tuple[Cell, Controller]]:
-    """The cells of built-in controllers that may change a setting, best first.
+def _candidates(cells: list[Cell]) -> list[tuple[Cell, Controller]]:
+    """The cells of built-in controllers whose course may be worth a picture, highest AUC first.
 
-    On DSM the self-adaptive EA leads, and the best static EA is kept for contrast.
+    On DSM the self-adaptive EA leads, and the best static EA stays for contrast. On static problems
+    a trace does not see the rates that individuals carry.
     """
-    found, static_seen = [], False
+    found: list[tuple[Cell, Controller]] = []
+    dull: tuple[type, ...] = (GA, Random) if cells[0].case.is_dsm else (GA, Random, SelfAdaptiveEA)
     for cell in sorted(cells, key=lambda cell: -cell.result.auc.mean()):
         controller = _builtin_controller(cell.result.controller)
-        algorithm = controller.algorithm if isinstance(controller, Static) else None
-        dull = isinstance(algorithm, GA) or (static_seen and isinstance(algorithm, StaticEA))
-        static_seen |= isinstance(algorithm, StaticEA)
-        # On static problems a trace does not see the rates that individuals carry.
-        adaptive = isinstance(algorithm, SelfAdaptiveEA)
-        if (
-            controller
-            and cell.result.env != IMPORTED
-            and not dull
-            and (cell.case.is_dsm or not adaptive)
-        ):
-            found.append((not adaptive, cell, controller))
-    for _, cell, controller in sorted(found, key=lambda each: each[0])[:_TRIES_PER_CASE]:
-        yield cell, controller
+        kind = controller.algorithm if isinstance(controller, Static) else controller
+        if controller is None or isinstance(kind, dull) or cell.result.env == IMPORTED:
+            continue
+        found.insert(0 if isinstance(kind, SelfAdaptiveEA) else len(found), (cell, controller))
+        dull += (type(kind),) * isinstance(kind, StaticEA | SelfAdaptiveEA)
+    return found[:_TRIES_PER_CASE]
 
 
 def _case_pictures(cells: list[Cell]) -> Iterator[tuple[Cell, str, Figure]]:
