@@ -1,5 +1,7 @@
 """`dacenv evaluate` and `dacenv compare`."""
 
+import itertools
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,8 +18,21 @@ def _run(
     evaluations: list[Evaluation], runs: int, seed: int, out: Path | None, **how: Any
 ) -> list[Result]:
     seeds = evaluation_seeds(runs, seed)
-    with output.progress_bar("Evaluating", runs * len(evaluations)) as advance:
-        return [each.run(seeds, progress=advance, **how) for each in evaluations]
+    if out is None:
+        with output.progress_bar("Evaluating", runs * len(evaluations)) as advance:
+            return [each.run(seeds, progress=advance, **how) for each in evaluations]
+    from dacenv.studies.cells import Cell
+    from dacenv.studies.store import open_store
+
+    cells, results = [Cell.of(each, runs, seed) for each in evaluations], []
+    with (
+        open_store(out, cells) as store,
+        output.progress_bar("Evaluating", runs * len(evaluations)) as advance,
+    ):
+        for each, cell in zip(evaluations, cells, strict=True):
+            results.append(each.run(seeds, progress=advance, log_improvements=cell.log, **how))
+            store.complete(cell, results[-1])
+    return results
 
 
 @with_settings
@@ -33,24 +48,36 @@ def evaluate(
     **settings: Any,
 ) -> None:
     """Run one controller, and print its ERT and AUC."""
-    (result,) = _run(
-        [Evaluation.of(controller, env, **settings)],
-        runs,
-        seed,
-        out,
-        workers=workers,
-        device=device,
-    )
+    evaluation = Evaluation.of(controller, env, **settings)
+    (result,) = _run([evaluation], runs, seed, out, workers=workers, device=device)
     if json:
         output.print_json(output.summary(result))
     else:
         output.print_results([result])
 
 
+def _contests(
+    names: list[str], env: str | None, references: bool | None, settings: dict[str, Any]
+) -> list[Any]:
+    """Per table to print: the evaluations to run, and the results that are already there."""
+    if paths := [name for name in names if os.path.exists(name)]:
+        from dacenv.studies.ioh_import import is_ioh_data
+        from dacenv.studies.store import is_results
+        from dacenv.studies.stored_comparison import contests
+
+        folders = list(filter(is_results, paths))
+        foreign = [path for path in paths if path not in folders and is_ioh_data(path)]
+        if data := folders + foreign:
+            controllers = [name for name in names if name not in data]
+            return contests(controllers, folders, foreign, env, references, **settings)
+    return [(contenders(names, env, references, **settings), [])]
+
+
 @with_settings
 def compare(
     controllers: Annotated[
-        list[str] | None, typer.Argument(help="Names, saved agents or module:name.")
+        list[str] | None,
+        typer.Argument(help="Names, saved agents, module:name, results or IOHprofiler folders."),
     ] = None,
     references: Annotated[
         bool | None,
@@ -65,11 +92,19 @@ def compare(
     json: output.JsonOption = False,
     **settings: Any,
 ) -> None:
-    """Run controllers on the same seeds, and print them best first."""
-    evaluations = contenders(controllers or [], env, references, **settings)
-    results = _run(evaluations, runs, seed, out, workers=workers, device=device)
-    results.sort(key=lambda result: (0 if result.is_dsm else result.ert, -result.auc.mean()))
+    """Run controllers on the same seeds, and print them best first, beside any stored results."""
+    contests = _contests(controllers or [], env, references, settings)
+    evaluations = [each for own, _ in contests for each in own]
+    fresh = iter(_run(evaluations, runs, seed, out, workers=workers, device=device))
+    tables = [
+        sorted([*itertools.islice(fresh, len(own)), *stored], key=_rank) for own, stored in contests
+    ]
     if json:
-        output.print_json([output.summary(result) for result in results])
+        output.print_json([output.summary(result) for table in tables for result in table])
     else:
-        output.print_results(results)
+        for table in tables:
+            output.print_results(table)
+
+
+def _rank(result: Result) -> tuple[float, float]:
+    return 0 if result.is_dsm else result.ert, -result.auc.mean()

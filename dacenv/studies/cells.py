@@ -14,9 +14,9 @@ from dacenv.envs.policies import Policy
 from dacenv.envs.rollout import Actor
 from dacenv.envs.seeds import check_seed, derive_seeds
 from dacenv.envs.task import Task
-from dacenv.errors import InputError, flag, whole_number
+from dacenv.errors import InputError, flag, fold, whole_number
 from dacenv.studies.evaluation import Evaluation
-from dacenv.studies.fingerprints import fingerprint
+from dacenv.studies.fingerprints import fingerprint, first_fingerprint
 
 Problem = tuple[str, int, int]  # Name, n and instance.
 
@@ -71,7 +71,7 @@ class Cell:
             seed,
             log,
             type(task),
-            task.keywords() | {"problem": list(task.problems)},
+            task.resolved_keywords(),
             acting,
             compiled and task.releases_gil,
             1e-9 * nanoseconds * int(task.data.problems["budget"].max()),
@@ -93,6 +93,8 @@ class Cell:
 
 def _identity(evaluation: Evaluation, seed: int, log: bool) -> Identity:
     task, settings = evaluation.task, evaluation.task.settings()
+    if isinstance(settings.get("budget_set"), str):
+        settings["budget_set"] = fold(settings["budget_set"])
     problems = [(each.name, int(each.n), int(each.instance)) for each in task.problems]
     shared = {key: settings.get(key) for key in ("budget_set", "stop_on_miss")}
     terms = [
@@ -100,7 +102,7 @@ def _identity(evaluation: Evaluation, seed: int, log: bool) -> Identity:
         | {
             "budget": int(budget),
             "targets": [f"{target:.12g}" for target in ladder.tolist()],
-            "fitness function": fingerprint(getattr(problem, "function", None)),
+            "fitness function": first_fingerprint(getattr(problem, "function", None)),
         }
         for problem, budget, ladder in zip(
             task.problems, task.data.problems["budget"], task.ladders, strict=True

@@ -1,10 +1,10 @@
-"""Who carries out a study's jobs."""
+"""Who carries out a study's jobs: threads here, or in `remote` the workers of a cluster."""
 
 import functools
 import queue
 import threading
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 from dacenv.analysis.result import Result
 from dacenv.studies.jobs import Job, timed_run
@@ -27,10 +27,10 @@ class Crew(Protocol):
 class Threads:
     """Threads of this process. They are daemons, so that Ctrl-C need not wait for a long run."""
 
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, **how: Any) -> None:
         self.finished: queue.SimpleQueue[tuple[Job, Fetch]] = queue.SimpleQueue()
         self._waiting: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
-        self._count, self._closed = count, False
+        self._count, self._how, self._closed = count, how, False
         for _ in range(count):
             threading.Thread(target=self._work, name="dacenv-study", daemon=True).start()
 
@@ -47,11 +47,9 @@ class Threads:
 
     def _work(self) -> None:
         while (job := self._waiting.get()) and not self._closed:
-            cell = job.cell
+            outcome: tuple[Result, float] | BaseException
             try:
-                outcome: tuple[Result, float] | BaseException = timed_run(
-                    cell.evaluation(), cell.seeds(job.runs), workers=1, log_improvements=cell.log
-                )
+                outcome = timed_run(**job.arguments(), **self._how)
             except BaseException as error:
                 outcome = error
             self.finished.put((job, functools.partial(_unwrap, outcome)))

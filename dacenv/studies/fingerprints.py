@@ -12,6 +12,7 @@ import numpy as np
 
 _DEEPEST = 8
 _CONSTANTS = (numbers.Number, str, bytes, np.generic, type(None))
+_first_met: dict[int, tuple[Any, str]] = {}
 
 
 def fingerprint(value: Any) -> str:
@@ -20,6 +21,13 @@ def fingerprint(value: Any) -> str:
     for piece in _pieces(value, (), None):
         digest.update(piece + b"\0")
     return digest.hexdigest()[:16]
+
+
+def first_fingerprint(value: Any) -> str:
+    """The fingerprint when this process first met `value`, which may count or cache its calls."""
+    if id(value) not in _first_met:
+        _first_met[id(value)] = value, fingerprint(value)  # Kept, so that its id is not reused.
+    return _first_met[id(value)][1]
 
 
 def _pieces(value: Any, around: tuple[int, ...], module: str | None) -> Iterator[bytes]:

@@ -1,69 +1,72 @@
-"""Cutting the missing runs of a study into jobs of about a second, so that all workers end together."""
+"""Jobs: the runs that one call of the engine makes for a study."""
 
-import random
 import time
-from collections import deque
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dacenv.analysis.result import Result
+from dacenv.envs import policies
 from dacenv.studies.cells import Cell
 from dacenv.studies.evaluation import Evaluation
 
-_JOB_SECONDS = 1.0
-_JOB_BYTES = 2**23
-_GROWTH = 8  # A few short runs say little about the next, so jobs grow by steps.
-_STEPPED_RUNS = 64  # A controller in Python pays per step, however few runs take it.
+_SHARED = ("controller", "env", "settings")
+PER_RUN = [each.name for each in fields(Result) if each.name not in _SHARED]
 
 
 @dataclass(slots=True)
-class _Pace:
-    """What a cell's finished jobs have shown."""
+class Pace:
+    """What the finished jobs of a cell have shown."""
 
     runs: int = 0
     seconds: float = 0.0
 
 
-class Job(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Piece:
     cell: Cell
     runs: range
-    pace: _Pace
-
-    def took(self, seconds: float) -> None:
-        self.pace.runs += len(self.runs)
-        self.pace.seconds += seconds
+    pace: Pace = field(default_factory=Pace)
 
 
-class Backlog:
-    def __init__(self, missing: Iterable[tuple[Cell, range]]) -> None:
-        whole = [Job(cell, runs, _Pace()) for cell, runs in missing]
-        # Cheap and dear cells are mingled, so that the speed so far predicts the time left.
-        random.Random(0).shuffle(whole)
-        self._waiting = deque(whole)
-        self.runs = sum(len(job.runs) for job in whole)
+@dataclass(frozen=True)
+class Job:
+    """One piece of a cell, or pieces of several static GAs that share all other settings."""
 
-    def take(self, workers: int) -> Job:
-        job = self._waiting.popleft()
-        size = min(self._affordable(job), -(-self.runs // workers))
-        if size < len(job.runs):
-            self._waiting.appendleft(job._replace(runs=job.runs[size:]))
-            job = job._replace(runs=job.runs[:size])
-        self.runs -= len(job.runs)
-        return job
+    pieces: list[Piece]
 
-    @staticmethod
-    def _affordable(job: Job) -> int:
-        cell, pace = job.cell, job.pace
-        size = _JOB_SECONDS / cell.longest_seconds
-        if pace.runs:
-            by_pace = _JOB_SECONDS * pace.runs / max(pace.seconds, 1e-9)
-            size = min(by_pace, max(size, _GROWTH * pace.runs))
-        size = max(size, 1 if cell.compiled else _STEPPED_RUNS)
-        return max(1, int(min(size, _JOB_BYTES / cell.row_bytes)))
+    def arguments(self) -> dict[str, Any]:
+        """The keywords of `timed_run`."""
+        first = self.pieces[0].cell
+        seeds = np.concatenate([piece.cell.seeds(piece.runs) for piece in self.pieces])
+        shared = {"seeds": seeds, "log_improvements": first.log}
+        if len(self.pieces) == 1:
+            return shared | {"evaluation": first.evaluation()}
+        # A constant action is exactly the static GA, so each GA becomes an action of one portfolio.
+        portfolio = [piece.cell.keywords["portfolio"][0] for piece in self.pieces]
+        task = first.kind.create(**first.keywords | {"portfolio": portfolio})
+        actions = [policies.constant(action) for action in range(len(portfolio))]
+        policy = replace(actions[0], weights=np.concatenate([each.weights for each in actions]))
+        variants = np.repeat(range(len(portfolio)), [len(piece.runs) for piece in self.pieces])
+        return shared | {"evaluation": Evaluation("", task, policy), "variants": variants}
+
+    def results(self, whole: Result) -> list[Result]:
+        """Each piece's share of the job's result."""
+        if len(self.pieces) == 1:
+            return [whole]
+        found, start = [], 0
+        for piece in self.pieces:
+            own = some_runs(whole, range(start, start := start + len(piece.runs)))
+            settings = whole.settings | {"portfolio": [piece.cell.keywords["portfolio"][0].name]}
+            found.append(replace(own, controller=piece.cell.identity.controller, settings=settings))
+        return found
+
+
+def some_runs(result: Result, runs: range) -> Result:
+    columns = {key: each for key in PER_RUN if (each := getattr(result, key)) is not None}
+    return replace(result, **{key: each[runs.start : runs.stop] for key, each in columns.items()})
 
 
 def timed_run(evaluation: Evaluation, seeds: NDArray[np.int64], **how: Any) -> tuple[Result, float]:

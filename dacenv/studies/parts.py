@@ -1,4 +1,4 @@
-"""The files of a results folder. Each is whole Parquet, never changed, and named by its checksum."""
+"""The files of a results folder. Each is written once, and named by its checksum."""
 
 import hashlib
 import io

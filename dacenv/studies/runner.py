@@ -9,9 +9,11 @@ from typing import Any
 
 from dacenv.envs.threads import worker_count
 from dacenv.errors import one_of
+from dacenv.studies.backlog import Backlog, GPUBacklog
 from dacenv.studies.cells import Cell
 from dacenv.studies.crews import Crew, Threads
-from dacenv.studies.jobs import Backlog
+from dacenv.studies.jobs import Piece
+from dacenv.studies.remote import Cluster
 from dacenv.studies.store import Store, open_store
 from dacenv.studies.study_file import read_study
 
@@ -55,15 +57,20 @@ def fill(
 ) -> None:
     """Make and store the runs of `cells` that `store` lacks."""
     threads, device = worker_count(workers), one_of("device", device, ("cpu", "cuda"))
-    missing = [(cell, runs) for cell in cells for runs in store.missing(cell)]
+    pieces = [Piece(cell, runs) for cell in cells for runs in store.missing(cell)]
+    backlog = Backlog if device == "cpu" else GPUBacklog
+    if client is not None:
+        crew = Cluster(client, workers=workers or 1, device=device)
+        work_off(backlog(pieces), crew, store, progress)
+        return
     # Users' Python code gets one thread: more would gain nothing, and it may not be thread-safe.
     # It goes first, since it is the likeliest to fail.
     for threaded, count in ((False, 1), (True, threads)):
-        backlog = Backlog(each for each in missing if each[0].threaded == threaded)
-        _work_off(backlog, Threads(count), store, progress)
+        own = backlog(piece for piece in pieces if piece.cell.threaded == threaded)
+        work_off(own, Threads(count, workers=1, device=device), store, progress)
 
 
-def _work_off(backlog: Backlog, crew: Crew, store: Store, progress: Progress | None) -> None:
+def work_off(backlog: Backlog, crew: Crew, store: Store, progress: Progress | None) -> None:
     running = 0
     with contextlib.closing(crew):
         while backlog.runs or running:
@@ -71,14 +78,17 @@ def _work_off(backlog: Backlog, crew: Crew, store: Store, progress: Progress | N
             while backlog.runs and running < _JOBS_PER_WORKER * size:
                 crew.start(backlog.take(size))
                 running += 1
-            store.write_if_due()
             try:
                 job, fetch = crew.finished.get(timeout=_POLL_SECONDS)
             except queue.Empty:
+                store.write_if_due()
                 continue
-            result, seconds = fetch()
+            whole, seconds = fetch()
             running -= 1
-            job.took(seconds)
-            store.add(job.cell, job.runs, result)
+            for piece, result in zip(job.pieces, job.results(whole), strict=True):
+                piece.pace.runs += len(result)
+                piece.pace.seconds += seconds
+                store.add(piece.cell, piece.runs, result)
+                store.write_if_due()
             if progress:
-                progress(len(job.runs))
+                progress(len(whole))

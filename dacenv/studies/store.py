@@ -15,6 +15,7 @@ from dacenv.analysis.rows import SCHEMA, to_frame
 from dacenv.errors import InputError, one_of
 from dacenv.studies import parts
 from dacenv.studies.cells import Cell
+from dacenv.studies.jobs import some_runs
 from dacenv.studies.ledger import ConflictError, Ledger
 
 RUN_KEY = ("problem", "n", "instance", "controller", "run")
@@ -43,6 +44,15 @@ class Store:
         self._frames.append(to_frame(result, runs.start))
         self._entries.append((cell.identity, runs.start, runs.stop))
         self._bytes += len(runs) * cell.row_bytes
+
+    def complete(self, cell: Cell, result: Result) -> None:
+        """Write those runs of the cell's whole `result` that the folder lacks."""
+        size = max(1, _PART_BYTES // cell.row_bytes)
+        for gap in self.missing(cell):
+            for start in gap[::size]:
+                runs = range(start, min(start + size, gap.stop))
+                self.add(cell, runs, some_runs(result, runs))
+                self.write()
 
     def write_if_due(self) -> None:
         # A long study writes less often, so that it does not end in a million files.

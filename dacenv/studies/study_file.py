@@ -94,7 +94,7 @@ class _Experiment:
 
     def overridden(self, table: Any, location: Location) -> "_Experiment":
         values, locations = {}, dict[str, Location]()
-        for written in filter(table.model_fields_set.__contains__, _KEYS):
+        for written in (key for key in _KEYS if key in table.model_fields_set):
             if (key := _SYNONYMS.get(written, written)) in values:
                 where = place(self.path, (*location, written))
                 raise InputError(f"{where}: {written} repeats {locations[key][-1]}.")
@@ -128,16 +128,20 @@ class _Experiment:
         # A setting that covers both kinds of problem goes to the kind that has it.
         optional = {key for key, at in self.locations.items() if mixed or len(at) == 1}
         others = {key: value for key, value in self.values.items() if key not in _AXES}
-        for controller, *point in itertools.product(*axes):
+        points = []
+        for point in itertools.product(*axes[1:]):
             skipped = optional & _FOREIGN[is_dynamic(point[0])] if study_is_mixed else ()
-            given = dict(zip(_AXES[1:], point, strict=True)) | others
-            given = {
-                k: value for k, value in given.items() if value is not None and k not in skipped
-            }
+            pairs = [*zip(_AXES[1:], point, strict=True), *others.items()]
+            points.append(
+                {key: each for key, each in pairs if each is not None and key not in skipped}
+            )
+        for controller, given in itertools.product(axes[0], points):
             try:
-                yield _cell(controller, **given)
+                cell = _cell(controller, **given)
             except InputError as error:
                 raise self.error(_culprit(controller, given, error), error) from error
+            given["problem"] = cell.keywords["problem"]  # A user's function is sampled only once.
+            yield cell
 
 
 def _cell(
