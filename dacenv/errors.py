@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 
 class InputError(ValueError):
     """A mistake in what the user asked for. The command line prints it without a traceback."""
@@ -32,6 +34,11 @@ def fold(name: str) -> str:
     return "".join(name.split()).casefold()
 
 
+def letters(name: str) -> str:
+    """`name` folded, and without the `-` and `_` that may stand for spaces."""
+    return fold(name).replace("-", "").replace("_", "")
+
+
 def suggest(given: object, valid: Iterable[str], otherwise: str = "") -> str:
     """A sentence with the nearest valid name. If none is near: `otherwise`, or all of them."""
     names = {fold(name): name for name in valid}
@@ -42,9 +49,9 @@ def suggest(given: object, valid: Iterable[str], otherwise: str = "") -> str:
 
 
 def one_of(what: str, given: object, valid: Iterable[str]) -> str:
-    """The member of `valid` that `given` spells; `-` and `_` are the same."""
-    names = {fold(name).replace("_", "-"): name for name in valid}
-    if isinstance(given, str) and (key := fold(given).replace("_", "-")) in names:
+    """The member of `valid` that `given` spells."""
+    names = {letters(name): name for name in valid}
+    if isinstance(given, str) and (key := letters(given)) in names:
         return names[key]
     raise InputError(f"Unknown {what} {show(given)}. {suggest(given, names.values())}")
 
@@ -56,10 +63,13 @@ def check_keywords(owner: str, given: Iterable[str], valid: Iterable[str]) -> No
             raise KeywordError(f"{owner} has no setting {show(keyword)}. {suggest(keyword, valid)}")
 
 
+def _is_number(given: object) -> bool:
+    return isinstance(given, numbers.Real) and not isinstance(given, bool)
+
+
 def whole_number(what: str, given: Any, low: int, high: int) -> int:
     """`given` as an int in low…high. A float such as 5e5 passes if it is whole."""
-    is_number = isinstance(given, numbers.Real) and not isinstance(given, bool)
-    if not is_number or not low <= given <= high or given != int(given):
+    if not _is_number(given) or not low <= given <= high or given != int(given):
         raise InputError(
             f"{what} must be a whole number from {low:,} to {high:,}, not {show(given)}."
         )
@@ -70,7 +80,7 @@ def real_number(
     what: str, given: Any, low: float = -math.inf, high: float = math.inf, *, above: bool = False
 ) -> float:
     """`given` as a finite float in [low, high], or in (low, high] if it must be `above` low."""
-    if not isinstance(given, numbers.Real) or isinstance(given, bool) or not abs(given) < 1e300:
+    if not _is_number(given) or not abs(given) < 1e300:
         raise InputError(f"{what} must be a finite number, not {show(given)}.")
     if not low <= float(given) <= high or (above and given == low):
         raise InputError(
@@ -80,7 +90,7 @@ def real_number(
 
 
 def flag(what: str, given: Any) -> bool:
-    if given not in (True, False):
+    if not isinstance(given, int | np.bool_) or given not in (True, False):
         raise InputError(f"{what} must be true or false, not {show(given)}.")
     return bool(given)
 

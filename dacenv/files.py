@@ -20,7 +20,7 @@ def read_bytes(path: Path, limit: int = limits.MAX_FILE_BYTES) -> bytes:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path that becomes `path` once written. A kill or a full disk spares the old file."""
+    """A temporary path that becomes `path` once written, so a failure spares the old file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{secrets.token_hex(4)}.tmp")
     try:

@@ -1,4 +1,4 @@
-"""Two small notations: quantities relative to n (`2/n`, `4n`) and options in names (`:rate=2/n`)."""
+"""Two notations: quantities relative to n (`2/n`, `4n`), and options in names (`:rate=2/n`)."""
 
 import re
 from collections.abc import Iterable, Mapping

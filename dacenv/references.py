@@ -22,6 +22,7 @@ def import_reference(text: str) -> Any:
     module_name = module_name.removesuffix(".py")
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
+    importlib.invalidate_caches()  # The file may be newer than this process.
     try:
         module = importlib.import_module(module_name)
     except ModuleNotFoundError as error:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from dacenv.agents.fit import check_fit, with_defaults
 from dacenv.baselines.controller import Controller, Env, Plan
+from dacenv.envs.task import Task
 from dacenv.errors import InputError
 
 Observations = NDArray[np.float32]
@@ -42,20 +43,27 @@ class _EachAlone:
         self.copies: list[Any] = []
 
     def _fresh(self) -> Any:
-        own = (
-            self.controller()
-            if inspect.isclass(self.controller)
-            else copy.deepcopy(self.controller)
-        )
-        if hasattr(own, "reset"):
-            own.reset()
+        if inspect.isclass(self.controller):
+            own = self.controller()
+        else:
+            try:
+                own = copy.deepcopy(self.controller)
+            except (TypeError, copy.Error) as error:
+                raise InputError(
+                    f"Each run needs its own copy of the controller, but: {error}. "
+                    "Pass its class, or wrap it in a function if it keeps no state."
+                ) from error
+        owner = own.__self__ if inspect.ismethod(own) else own
+        if hasattr(owner, "reset"):
+            owner.reset()
         return own
 
     def start(self, count: int) -> None:
         self.copies = [self._fresh() for _ in range(count)]
 
     def act(self, observations: Observations, which: NDArray[np.intp]) -> Any:
-        return [self.copies[i](seen) for i, seen in zip(which.tolist(), observations, strict=True)]
+        pairs = zip(which.tolist(), observations, strict=True)
+        return [np.ravel(self.copies[i](seen)) for i, seen in pairs]
 
 
 class _ModelActor:
@@ -82,38 +90,43 @@ class _ModelActor:
         return actions
 
 
+def _training_task(model: Any) -> Task | None:
+    """The task of the native adapter or the `DummyVecEnv` that an SB3 model still holds."""
+    vector = getattr(getattr(model, "env", None), "unwrapped", None)
+    env = vector.envs[0].unwrapped if hasattr(vector, "envs") else vector  # type: ignore[union-attr]
+    task = getattr(env, "task", None)
+    return task if isinstance(task, Task) else None
+
+
 @dataclass
 class PythonController(Controller):
     controller: Any
     name: str
 
     def prepare(self, env: Env, settings: dict[str, Any]) -> Plan:
-        model = self.controller if hasattr(self.controller, "predict") else None
-        trained_on = getattr(getattr(getattr(model, "env", None), "unwrapped", None), "task", None)
-        if trained_on is not None:
-            task = with_defaults(
-                env or type(trained_on), settings, type(trained_on), trained_on.keywords()
-            )
-            check_fit(task, trained_on.env_id(), trained_on.settings(), self.name)
-            if task.observations != trained_on.observations:
-                raise InputError(
-                    f"{self.name} was trained on the observations {trained_on.observations}."
-                )
-        elif env is None:
-            raise InputError(
-                f"Say in which environment {self.name} acts, such as env='dacenv/GARate-v0'."
-            )
-        else:
-            task = env.create(**settings)
-        if model is None:
-            return task, self.controller if isinstance(self.controller, batched) else _EachAlone(
-                self.controller
-            )
-        observation_shape = getattr(model, "observation_space", task.observation_space).shape
-        action_space = getattr(model, "action_space", task.action_space)
+        controller, task = self.controller, self._task(env, settings)
+        if not hasattr(controller, "predict"):
+            return task, controller if isinstance(controller, batched) else _EachAlone(controller)
+        observation_shape = getattr(controller, "observation_space", task.observation_space).shape
+        action_space = getattr(controller, "action_space", task.action_space)
         if (observation_shape, action_space) != (task.observation_space.shape, task.action_space):
             raise InputError(
                 f"{self.name} maps {observation_shape} observations to {action_space}, but "
                 f"{task.env_id()} has {task.observation_space.shape} and {task.action_space}."
             )
-        return task, _ModelActor(model)
+        return task, _ModelActor(controller)
+
+    def _task(self, env: Env, settings: dict[str, Any]) -> Task:
+        home = _training_task(self.controller)
+        if home is None:
+            if env is None:
+                raise InputError(
+                    f"Say in which environment {self.name} acts, such as env='GARate' "
+                    "or --env GARate."
+                )
+            return env.create(**settings)
+        task = with_defaults(env or type(home), settings, type(home), home.keywords())
+        check_fit(task, home.env_id(), home.settings(), self.name)
+        if task.observations != home.observations:
+            raise InputError(f"{self.name} was trained on the observations {home.observations}.")
+        return task

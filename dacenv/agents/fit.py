@@ -6,7 +6,7 @@ from dacenv.envs.task import Task
 from dacenv.errors import InputError, show
 
 _CONTROL_SETTINGS = ("observations", "step_on", "interval", "max_switches")
-_PROBLEM_SETTINGS = ("problem", "n", "instance")
+_PROBLEM_SETTINGS = ("problem", "n", "instance", "minimise")
 
 
 def action_settings(kind: type[Task], settings: dict[str, Any]) -> dict[str, Any]:
@@ -26,7 +26,10 @@ def with_defaults(
     if "interval" in asked and home.DYNAMIC:
         del defaults["step_on"]
     if "problem" not in asked:
-        defaults |= {key: trained[key] for key in _PROBLEM_SETTINGS if key in trained}
+        # A target belongs to one size and instance.
+        changed = asked.keys() & {"n", "instance", "targets"}
+        kept = _PROBLEM_SETTINGS if changed else (*_PROBLEM_SETTINGS, "target")
+        defaults |= {key: trained[key] for key in kept if key in trained}
     return env.create(**defaults | asked)
 
 

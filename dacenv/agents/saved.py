@@ -92,7 +92,7 @@ def load_agent(path: str | os.PathLike[str]) -> Agent:
 
     path = Path(path)
     folder = path.parent if path.name in (DESCRIPTION, WEIGHTS) else path
-    if not (folder / DESCRIPTION).is_file() or not (folder / WEIGHTS).is_file():
+    if not all(os.path.isfile(folder / name) for name in (DESCRIPTION, WEIGHTS)):
         advice = (
             " SB3's zip files hold pickles, which dacenv never loads."
             if path.suffix == ".zip"
@@ -107,7 +107,7 @@ def load_agent(path: str | os.PathLike[str]) -> Agent:
         if hashlib.sha256(content).hexdigest() != saved.weights_sha256:
             raise ValueError(f"its checksum is not the one in {DESCRIPTION}")
         weights = safetensors.numpy.load(content)["weights"].astype(np.float64).reshape(1, -1)
-    except (ValueError, KeyError, safetensors.SafetensorError) as error:
+    except (ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
         raise InputError(f"{folder / WEIGHTS} is damaged: {error}.") from error
     policy = Policy(
         inputs=saved.observations,

@@ -2,12 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
-from dacenv.errors import InputError
+from dacenv.errors import InputError, show
 from dacenv.files import read_bytes
+from dacenv.limits import MAX_FILE_BYTES
 
 
 class Normalisation(BaseModel):
@@ -18,7 +19,7 @@ class Normalisation(BaseModel):
 
 class Form(BaseModel):
     kind: Literal["table", "network"]
-    widths: tuple[int, ...]
+    widths: tuple[Annotated[int, Field(ge=1, le=MAX_FILE_BYTES)], ...]
     activation: str
     head: str
 
@@ -42,11 +43,11 @@ def parse_description(path: Path, version: int) -> Description:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON: {error}.") from error
     if isinstance(data, dict) and data.get("format_version", version) != version:
-        raise InputError(
-            f"{path} has format version {data['format_version']}; this release reads {version}."
-        )
+        found = show(data["format_version"])
+        raise InputError(f"{path} has format version {found}; this release reads {version}.")
     try:
         return Description.model_validate(data)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}.") from error
+        place = ".".join(map(str, first["loc"])) or "the top level"
+        raise InputError(f"{path}: {place}: {first['msg']}.") from error

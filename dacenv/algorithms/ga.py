@@ -43,7 +43,7 @@ class GA:
             mu=whole_number("μ", self.mu, 1, limits.MAX_POPULATION),
             lam=whole_number("λ", self.lam, 1, limits.MAX_POPULATION),
             mutation=one_of("mutation", self.mutation, MUTATIONS),
-            crossover=self.crossover and one_of("crossover", self.crossover, CROSSOVERS),
+            crossover=one_of("crossover", self.crossover, CROSSOVERS) if self.crossover else None,
             rate=Rate.of("The mutation rate", self.rate),
             beta=real_number("beta", self.beta, 0, 100),
             flips=whole_number("The number of flips", self.flips, 1, limits.MAX_N),
@@ -101,7 +101,7 @@ OPTIONS = ("rate", "beta", "p_crossover", "growth", "restart")
 
 @dataclass(frozen=True)
 class OneFifthEA:
-    """(1+1)EA>0 whose rate doubles after an offspring that is no worse, and else shrinks by 2^-¼."""
+    """(1+1)EA>0 whose rate doubles after an offspring that is no worse, else shrinks by 2^-¼."""
 
     name = "one-fifth"
 

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from dacenv.algorithms.ga import GA, OPTIONS, PORTFOLIO, OneFifthEA
 from dacenv.algorithms.trackers import SelfAdaptiveEA, StaticEA
-from dacenv.errors import InputError, fold, show, suggest
+from dacenv.errors import InputError, fold, letters, show, suggest
 from dacenv.notation import parse_options
 
 Algorithm: TypeAlias = GA | OneFifthEA | SelfAdaptiveEA | StaticEA
@@ -27,9 +27,9 @@ EXAMPLES = (*(ga.name for ga in PORTFOLIO), "(1+1)RLS-1", *_NAMED)
 def find_algorithm(name: str) -> Algorithm | None:
     """The algorithm of this name, or None if the part before its options names none."""
     head, *options = fold(name).replace("_", "-").split(":")
-    if head in _NAMED:
-        keywords = parse_options(options, [field.name for field in fields(_NAMED[head])])
-        return _NAMED[head](**keywords)  # type: ignore[no-any-return]
+    for known, kind in _NAMED.items():
+        if letters(known) == letters(head):
+            return kind(**parse_options(options, [field.name for field in fields(kind)]))
     if not (match := _GA.fullmatch(head)):
         return None
     return GA(

@@ -63,6 +63,11 @@ class Static(Controller):
         task = requested_task(env, settings)
         if task.DYNAMIC and isinstance(self.algorithm, OneFifthEA):
             return RateRule(self.name).prepare(env, settings)
+        if env is None and (stray := [key for key in DSMRate.TRACKER if key in settings]):
+            raise InputError(
+                f"{stray[0]} sets the tracker of DSMRate, which {self.name} does not use. "
+                "Its own options go into its name, as in static-ea:mu=1:lam=1."
+            )
         return run_statically(task, self.algorithm)
 
 

@@ -60,7 +60,7 @@ def level_based_bound(
     psi0: float,
     log_h: float,
 ) -> tuple[float, float]:
-    """Theorem 3.1, as (ln hτ, ln P): the top level is reached in hτ evaluations with chance above P.
+    """Theorem 3.1, as (ln hτ, ln P): hτ evaluations reach the top level with chance above P.
 
     `upgrade_chances` are z_1…z_(M-1). ln P is -∞ where the bound says nothing.
     """

@@ -15,7 +15,7 @@ from dacenv.problems import PRESETS, pbo
 from dacenv.problems.catalogue import CATALOGUE
 
 _CONTROLLERS = {
-    "(10+5)-uniform-GA": "Any GA; without quotes, 10+5-uniform-GA. Options follow as in 1+1-EA:rate=2/n",
+    "(10+5)-uniform-GA": "Any GA; unquoted, 10+5-uniform-GA. With options: 1+1-EA:rate=2/n",
     "A then B at 21": "A one-shot policy: GA A up to this fitness, then GA B",
     "best-static": "The best of the 80 GAs; on DSM, the best static EA",
     "tuned-static": "The fixed setting of GAControl tuned for ERT",

@@ -39,6 +39,7 @@ class DSMTask(Task):
         self.problems = problems = [dsm_problem(each) for each in as_list("problem", self.problem)]
         self.problem = problems if len(problems) > 1 else problems[0]
         actions, trackers = self._define_actions()
+        self._check_config_count(len(problems) * len(trackers))
         tables = [[tracker.dsm_config(problem) for tracker in trackers] for problem in problems]
         configs = np.stack([records(layout.CONFIG, table) for table in tables], dtype=layout.CONFIG)
         if np.any(configs["mu"] != configs["mu"][:, :1]):
@@ -69,7 +70,15 @@ class DSMTask(Task):
         mu, lam = int(configs["mu"].max()), int(configs["lam"].max())
         phases = 4 * max(problem.m for problem in problems)
         self.shape = RunShape(
-            layout.STATE, layout.CONFIG, mu, lam, bits, 2, phases, layout.ODDS, 2 * mu
+            state=layout.STATE,
+            config=layout.CONFIG,
+            mu=mu,
+            lam=lam,
+            bits=bits,
+            spare_rows=2,  # The current target and the previous one.
+            targets=phases,
+            scratch=layout.ODDS,
+            scratch_length=2 * mu,
         )
 
     def matching(self, options: Mapping[str, Any]) -> list[int]:
@@ -95,10 +104,11 @@ class DSMRate(DSMTask):
     tournament_size: int = StaticEA.tournament_size
     rates: Any = None
 
+    TRACKER = ("mu", "lam", "elitist", "ties", "selection", "tournament_size")
+
     @property
     def tracker(self) -> StaticEA:
-        keys = ("mu", "lam", "elitist", "ties", "selection", "tournament_size")
-        return StaticEA(**{key: getattr(self, key) for key in keys})
+        return StaticEA(**{key: getattr(self, key) for key in self.TRACKER})
 
     def _define_actions(self) -> tuple[int, list[Any]]:
         if self.rates is None:

@@ -16,14 +16,24 @@ from dacenv.engine.ga.observation import FEATURES, progress
 from dacenv.envs import levels
 from dacenv.envs.ladder import budget_set, ladder
 from dacenv.envs.task import RunShape, Task, records
-from dacenv.errors import InputError, check_keywords, show, whole_number
+from dacenv.errors import InputError, check_keywords, fold, show, whole_number
 from dacenv.notation import Duration, Rate
-from dacenv.problems.lookup import as_list, static_problems
-from dacenv.problems.pbo import pbo_number
-from dacenv.problems.static import compile_functions
+from dacenv.problems.lookup import as_list, is_several, static_problems
+from dacenv.problems.pbo import PBO_NUMBERS, PBOProblem
+from dacenv.problems.static import StaticProblem, compile_functions
 
 _DEFAULT_INTERVAL = Duration(10, times_n=True)
 _MAX_EXPONENTS = 100
+
+
+def _agrees(problem: StaticProblem, key: str, given: Any) -> bool:
+    if is_several(given):
+        raise InputError(f"reset's options pick one {key}, not {show(given)}.")
+    if key != "problem":
+        return bool(getattr(problem, key) == given)
+    if isinstance(problem, PBOProblem):
+        return given == problem or PBO_NUMBERS.get(fold(str(given))) == problem.number
+    return given in (problem, problem.name, getattr(problem, "function", problem))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -49,7 +59,7 @@ class GATask(Task):
 
     def _build(self) -> None:
         final = self.target
-        if final is None and np.ndim(self.targets) > 0:
+        if final is None and is_several(self.targets):
             final = as_list("targets", self.targets, limits.MAX_TARGETS)[-1]
         self.problems = problems = static_problems(
             self.problem, self.n, self.instance, final, self.minimise
@@ -61,6 +71,7 @@ class GATask(Task):
             self.budget = whole_number("budget", self.budget, 1, limits.MAX_BUDGET)
         rules = self._rules(self._define_actions())
         sizes = {n: index for index, n in enumerate(sorted({problem.n for problem in problems}))}
+        self._check_config_count(len(sizes) * max(self.choices))
         configs, power_laws = self._compile_configs(list(sizes))
         origins, rungs = zip(
             *(ladder(each, self.target, self.targets) for each in problems), strict=True
@@ -92,15 +103,15 @@ class GATask(Task):
         unpacked = max(problem.n * (problem.formula.kind == FOREIGN) for problem in problems)
         mu, lam = int(configs["mu"].max()), int(configs["lam"].max())
         self.shape = RunShape(
-            layout.STATE,
-            layout.CONFIG,
-            mu,
-            lam,
-            max(sizes),
-            0,
-            len(rungs[0]),
-            np.dtype(np.int64),
-            unpacked,
+            state=layout.STATE,
+            config=layout.CONFIG,
+            mu=mu,
+            lam=lam,
+            bits=max(sizes),
+            spare_rows=0,
+            targets=len(rungs[0]),
+            scratch=np.dtype(np.int64),
+            scratch_length=unpacked,
         )
 
     def _compile_configs(self, sizes: list[int]) -> tuple[Any, Any]:
@@ -118,28 +129,26 @@ class GATask(Task):
         weights[:, 1:] = np.arange(1.0, weights.shape[1]) ** -np.array(list(exponents))[:, None]
         return np.stack(tables, dtype=layout.CONFIG), weights.cumsum(axis=1)
 
+    @property
+    def shares_given_target(self) -> bool:
+        return len(self.problems) > 1 and (self.target is not None or is_several(self.targets))
+
     def progress_at(self, fitness: float) -> float:
         """The observation `best_fitness` at this fitness of the first problem."""
+        if self.shares_given_target:
+            raise InputError(
+                "A given target means another level of progress on each instance. "
+                "Give one instance, or keep the default target."
+            )
         origin, target = self.data.problems["origin"][0], self.data.targets[0, -1]
         return float(progress.py_func(self.problems[0].sign * fitness, origin, target))  # type: ignore[attr-defined]
 
     def matching(self, options: Mapping[str, Any]) -> list[int]:
         check_keywords("reset's options", options, ("problem", "n", "instance"))
-        wanted = dict(options)
-        if "problem" in wanted:
-            given = wanted.pop("problem")
-            own = [
-                each.name
-                for each in self.problems
-                if given in (each, each.name, getattr(each, "function", each))
-            ]
-            wanted["name"] = own[0] if own else f"F{pbo_number(given)}"
-            if given in self.problems:
-                wanted = {"n": given.n, "instance": given.instance} | wanted
         found = [
             index
             for index, problem in enumerate(self.problems)
-            if all(getattr(problem, key) == value for key, value in wanted.items())
+            if all(_agrees(problem, key, value) for key, value in options.items())
         ]
         if not found:
             held = {key: self.settings()[key] for key in ("problem", "n", "instance")}

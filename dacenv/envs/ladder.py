@@ -9,7 +9,7 @@ from dacenv import limits
 from dacenv.engine.ga.layout import TOLERANCE
 from dacenv.errors import InputError, one_of, real_number, whole_number
 from dacenv.problems import StaticProblem
-from dacenv.problems.lookup import as_list
+from dacenv.problems.lookup import as_list, is_several
 
 LOG_BUDGETS = 100
 
@@ -17,11 +17,11 @@ LOG_BUDGETS = 100
 def ladder(problem: StaticProblem, target: Any, targets: Any) -> tuple[float, NDArray[np.float64]]:
     """The ladder's foot and its rungs, both multiplied by the problem's sign so that they rise."""
     sign = problem.sign
-    listed = np.ndim(targets) > 0
+    listed = is_several(targets)
     if listed:
         given = as_list("targets", targets, limits.MAX_TARGETS)
         rungs = np.sort([sign * real_number("Each target", each) for each in given])
-        if target is not None and sign * target != rungs[-1]:
+        if target is not None and sign * real_number("target", target) != rungs[-1]:
             raise InputError(f"target = {target} is not the last of the given targets.")
         top = float(rungs[-1])
     else:
@@ -41,7 +41,7 @@ def ladder(problem: StaticProblem, target: Any, targets: Any) -> tuple[float, ND
 
 def budget_set(kind: Any, budget: int) -> NDArray[np.int64]:
     """The budgets that AUC averages over. Empty stands for all of 1…budget."""
-    if np.ndim(kind) > 0:
+    if is_several(kind):
         given = as_list("budget_set", kind, limits.MAX_TARGETS)
         return np.array([whole_number("Each of budget_set", each, 1, budget) for each in given])
     if one_of("budget_set", kind, ("linear", "log")) == "linear":

@@ -16,9 +16,11 @@ TASKS: dict[str, type[Task]] = {
 SETTINGS = list(dict.fromkeys(field.name for task in TASKS.values() for field in fields(task)))
 
 
-def task_type(env: str) -> type[Task]:
+def task_type(env: object) -> type[Task]:
     """The task of an id such as `dacenv/GARate-v0`; namespace and version may be left out."""
-    name = fold(str(env)).removeprefix("dacenv:").removeprefix("dacenv/")
+    if not isinstance(env, str):
+        raise InputError(f"env is an id such as 'dacenv/GARate-v0', not {show(env)}.")
+    name = fold(env).removeprefix("dacenv:").removeprefix("dacenv/")
     for env_id, task in TASKS.items():
         if name in (fold(task.__name__), fold(env_id).removeprefix("dacenv/")):
             return task

@@ -59,9 +59,8 @@ def render(batch: Batch, i: int, mode: str | None) -> str | NDArray[np.uint8] | 
     summary, labels, cells = (_dsm_view if batch.task.DYNAMIC else _ga_view)(batch, i)
     if mode == "ansi":
         name, auc = batch.task.names[episode["problem"]], episode["auc"]
-        lines = [
-            f"{name}: {episode['evaluations']:,} of {budget:,} evaluations, {summary}, AUC {auc:.4f}"
-        ]
+        spent = f"{episode['evaluations']:,} of {budget:,} evaluations"
+        lines = [f"{name}: {spent}, {summary}, AUC {auc:.4f}"]
         for label, row in zip(labels[:_TEXT_ROWS], cells, strict=False):
             cut = "…" * (len(row) > _TEXT_COLUMNS)
             lines.append(f"{label:>9} {''.join(_CHARACTERS[row[:_TEXT_COLUMNS]])}{cut}")
@@ -71,7 +70,9 @@ def render(batch: Batch, i: int, mode: str | None) -> str | NDArray[np.uint8] | 
     image[_BAR // 2 : _BAR, : int(_WIDTH * episode["auc"])] = _GREEN
     if len(cells):
         rows = np.arange(_HEIGHT - 2 * _BAR) * len(cells) // (_HEIGHT - 2 * _BAR)
-        image[2 * _BAR :] = _COLOURS[
-            cells[np.ix_(rows, np.arange(_WIDTH) * cells.shape[1] // _WIDTH)]
-        ]
+        columns = np.arange(_WIDTH) * cells.shape[1] // _WIDTH
+        image[2 * _BAR :] = _COLOURS[cells[np.ix_(rows, columns)]]
+        if batch.task.DYNAMIC:  # A line sets the target apart from the population.
+            below_target = 2 * _BAR + np.count_nonzero(rows == 0)
+            image[below_target : below_target + 2] = _GREEN
     return image

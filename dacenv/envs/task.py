@@ -15,7 +15,7 @@ from dacenv.engine import episode
 from dacenv.errors import InputError, check_keywords, one_of, whole_number
 from dacenv.notation import Duration, Rate
 from dacenv.problems import DSMProblem, StaticProblem
-from dacenv.problems.lookup import as_list
+from dacenv.problems.lookup import as_list, spell_problems
 
 # In the order of the engine's codes.
 STEP_RULES = ("improvement", "interval", "generation")
@@ -80,9 +80,7 @@ class Task(abc.ABC):
         self.observations = [one_of("observation", name, self.FEATURES) for name in asked]
 
         self.problems: Sequence[Any]
-        self.choices: tuple[
-            int, ...
-        ]  # Per action component, its number of values; 0 if continuous.
+        self.choices: tuple[int, ...]  # Each action component's number of values; 0 if continuous.
         self.data: Any
         self.shape: RunShape
         self.ladders: NDArray[np.float64]  # Per problem, the targets as the user counts fitness.
@@ -92,8 +90,8 @@ class Task(abc.ABC):
         self.instances = np.array([problem.instance for problem in self.problems])
         if (size := 8 * self.shape.strings[0] * self.shape.strings[1]) > limits.MAX_RUN_BYTES:
             raise InputError(
-                f"μ + λ = {self.shape.mu + self.shape.lam:,} strings of {self.shape.bits:,} bits take "
-                f"{size >> 20:,} MiB; one run may take {limits.MAX_RUN_BYTES >> 20} MiB."
+                f"μ + λ = {self.shape.mu + self.shape.lam:,} strings of {self.shape.bits:,} bits "
+                f"take {size >> 20:,} MiB; one run may take {limits.MAX_RUN_BYTES >> 20} MiB."
             )
 
     @abc.abstractmethod
@@ -102,6 +100,12 @@ class Task(abc.ABC):
     @abc.abstractmethod
     def matching(self, options: Mapping[str, Any]) -> list[int]:
         """The problems that agree with the `options` of a reset."""
+
+    def _check_config_count(self, count: int) -> None:
+        if count > limits.MAX_CONFIGS:
+            raise InputError(
+                f"{count:,} combinations of action and problem exceed {limits.MAX_CONFIGS:,}."
+            )
 
     def _rules(self, actions: int, stop_on_miss: bool = False) -> NDArray[Any]:
         rules = {
@@ -127,7 +131,7 @@ class Task(abc.ABC):
         return [field.name for field in fields(family)]
 
     @classmethod
-    def create(cls, **settings: Any) -> "Task":
+    def create(cls, /, **settings: Any) -> "Task":
         check_keywords(cls.__name__, settings, [field.name for field in fields(cls)])
         return cls(**settings)
 
@@ -153,28 +157,25 @@ class Task(abc.ABC):
     def keywords(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    def resolved_keywords(self) -> dict[str, Any]:
+        """`keywords` with the problem objects, so that a user's function is not sampled again."""
+        keywords = self.keywords() | {"problem": list(self.problems)}
+        return keywords | dict.fromkeys(keywords.keys() & {"n", "instance"})
+
     def settings(self) -> dict[str, Any]:
         """The keywords as plain JSON values. Users' problem objects stand by their names."""
         settings = {key: _plain(value) for key, value in self.keywords().items()}
-        if not self.DYNAMIC:
-            for key, attribute in (("problem", "reference"), ("n", "n"), ("instance", "instance")):
-                if settings[key] is None or key == "problem":
-                    values = list(dict.fromkeys(getattr(each, attribute) for each in self.problems))
-                    settings[key] = values[0] if len(values) == 1 else values
-        return settings
+        return settings if self.DYNAMIC else settings | spell_problems(self.problems)
 
     def changed(self, kind: type["Task"] | None = None, **changes: Any) -> "Task":
         """This task with other settings, or as another environment of its family."""
         kind = kind or type(self)
         if kind.DYNAMIC != self.DYNAMIC:
             raise InputError(f"{kind.__name__} does not run {self.problems[0].name}.")
-        keywords = self.keywords()
+        same_problems = not changes.keys() & {"problem", "n", "instance", "minimise"}
+        keywords = self.resolved_keywords() if same_problems else self.keywords()
         if kind is not type(self):
             keywords = {key: keywords[key] for key in kind.shared_keywords()}
-        if not changes.keys() & {"problem", "n", "instance", "minimise"}:
-            # The same objects serve again, so that a user's function is not sampled twice.
-            keywords |= {"problem": list(self.problems)}
-            keywords |= dict.fromkeys(keywords.keys() & {"n", "instance"})
         return kind.create(**keywords | changes)
 
     def observing(self, *names: str) -> "Task":
@@ -184,7 +185,7 @@ class Task(abc.ABC):
         return self.changed(observations=list(dict.fromkeys([*self.observations, *names])))
 
     def trimmed(self, inputs: Sequence[str], constant: bool) -> "Task":
-        """The same runs at less cost: only `inputs` are observed, and a constant action is one step."""
+        """The same runs at less cost: only `inputs` are seen, and a constant action is one step."""
         lean = object.__new__(type(self))
         vars(lean).update(vars(self))
         lean.observations = [name for name in self.observations if name in inputs]
@@ -194,7 +195,7 @@ class Task(abc.ABC):
         return lean
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.keywords()
+        return self.resolved_keywords()
 
     def __setstate__(self, keywords: dict[str, Any]) -> None:
         vars(self).update(keywords)

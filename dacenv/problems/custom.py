@@ -1,14 +1,10 @@
-"""Users' own fitness functions, which the engine calls through a C function pointer."""
+"""Users' own fitness functions."""
 
-import ctypes
-import functools
 import math
-import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 from numba.extending import is_jitted
 from numpy.typing import ArrayLike, NDArray
@@ -16,12 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 from dacenv import limits
 from dacenv.engine.fitness import FOREIGN
 from dacenv.errors import InputError, flag, real_number, show, whole_number
+from dacenv.problems.callbacks import CompiledCallback, PythonCallback, as_fitness
 from dacenv.problems.pbo import pbo
 from dacenv.problems.static import Formula, StaticProblem
 
-_CALLBACK = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p, ctypes.c_int64)
 _BASELINE_SAMPLES = 101
-_UNTIMED_COST = 1e6  # Nanoseconds assumed of a function that was never sampled.
+_UNTIMED_COST = 1e5  # Nanoseconds assumed of a function that was never sampled.
 
 
 class CustomProblem(StaticProblem):
@@ -51,7 +47,7 @@ class CustomProblem(StaticProblem):
         return self._value(bits) if bits.ndim == 1 else np.array([self._value(row) for row in bits])
 
     def _value(self, bits: NDArray[np.int64]) -> float:
-        value = float(self.function(bits.copy()))
+        value = as_fitness(self.function(bits.copy()))
         if math.isnan(value):
             super().raise_failure(bits)
         return value
@@ -66,53 +62,41 @@ class CustomProblem(StaticProblem):
         return float(np.median(finite)) if len(finite) else self.target
 
     def _link(self) -> None:
-        self._failure = failure = threading.local()
-        function = self.function
-
-        def call(address: int, n: int) -> float:
-            try:
-                return float(
-                    function(np.frombuffer(bytearray(ctypes.string_at(address, 8 * n)), np.int64))
-                )
-            except BaseException as error:  # It cannot unwind through the engine.
-                failure.error = error
-                return math.nan
-
-        self._pointer = _CALLBACK(call) if self.holds_gil else _compiled_pointer(function)
-        address = ctypes.cast(self._pointer, ctypes.c_void_p).value or 0
-        self.formula = Formula(FOREIGN, self._cost, address=address)
+        self._callback = (
+            PythonCallback(self.function, self.n)
+            if self.holds_gil
+            else CompiledCallback(self.function)
+        )
+        self.formula = Formula(FOREIGN, self._cost, address=self._callback.address)
 
     def raise_failure(self, bits: NDArray[np.int64]) -> None:
-        if error := vars(self._failure).pop("error", None):
-            raise error
-        if not self.holds_gil:
-            self.function(bits.copy())  # Compiled code lost the exception; this raises it again.
+        self._callback.raise_error(bits)
         super().raise_failure(bits)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_pointer", "_failure", "formula")}
+        return {k: v for k, v in vars(self).items() if k not in ("_callback", "formula")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self._link()
 
 
-@functools.cache
-def _compiled_pointer(function: Any) -> Any:
-    @numba.njit
-    def guarded(bits: Any) -> float:
-        try:
-            return float(function(bits))
-        except Exception:
-            return math.nan
-
-    @numba.cfunc(numba.float64(numba.types.CPointer(numba.int64), numba.int64))
-    def call(bits: Any, n: int) -> float:
-        return guarded(numba.carray(bits, n))
-
-    pointer = call.ctypes
-    pointer.owner = call  # Keeps the machine code alive.
-    return pointer
+def _ioh_settings(problem: Any) -> dict[str, Any]:
+    """What an `ioh` problem says of itself."""
+    about, bases = problem.meta_data, {base.__name__ for base in type(problem).__mro__}
+    binary = np.all(problem.bounds.lb == 0) and np.all(problem.bounds.ub == 1)
+    if "IntegerSingleObjective" not in bases or not binary:
+        raise InputError(f"The ioh problem {about.name} is not defined on bit strings.")
+    own = {
+        "n": about.n_variables,
+        "instance": max(about.instance, 0),
+        "name": about.name,
+        "minimise": about.optimization_type.name == "MIN",
+    }
+    if "PBO" in bases:
+        twin = pbo(about.problem_id, own["n"], own["instance"])
+        return own | {key: getattr(twin, key) for key in ("target", "budget", "baseline")}
+    return own | ({"target": problem.optimum.y} if math.isfinite(problem.optimum.y) else {})
 
 
 def custom(
@@ -131,39 +115,29 @@ def custom(
     without it, the function is called on 101 random strings here, and their median is used. The
     default budget is 10 n². An `ioh` problem brings its own n, direction and target.
     """
-    instance = 1
-    if type(function).__module__.startswith("ioh"):
-        about = function.meta_data
-        if not (
-            np.all(function.bounds.lb == 0) and np.all(function.bounds.ub == 1)
-        ) or "Real" in str(type(function).__mro__):
-            raise InputError(f"The ioh problem {about.name} is not defined on bit strings.")
-        if n not in (None, about.n_variables):
-            raise InputError(f"The ioh problem {about.name} has n = {about.n_variables}, not {n}.")
-        n, instance, name = about.n_variables, max(about.instance, 0), name or about.name
-        minimise = about.optimization_type.name == "MIN" if minimise is None else minimise
-        if any(base.__name__ == "PBO" for base in type(function).__mro__):
-            twin = pbo(about.problem_id, about.n_variables, instance)
-            target, budget = twin.target if target is None else target, budget or twin.budget
-            baseline = twin.baseline if baseline is None else baseline
-        elif target is None and math.isfinite(function.optimum.y):
-            target = function.optimum.y
     if not callable(function):
         raise InputError(f"A problem is an id, a name or a function, not {show(function)}.")
-    name = name or getattr(function, "__name__", type(function).__name__)
-    if n is None or target is None:
-        missing = (
-            "n, the number of bits" if n is None else "target, the fitness at which a run ends"
-        )
-        raise InputError(f"The problem {name} needs {missing}.")
+    from_ioh = any(base.__module__.startswith("ioh.") for base in type(function).__mro__)
+    own = _ioh_settings(function) if from_ioh else {}
+    name = name or own.get("name") or getattr(function, "__name__", type(function).__name__)
+    n = own.get("n") if n is None else n
+    target = own.get("target") if target is None else target
+    baseline = own.get("baseline") if baseline is None else baseline
+    if n is None:
+        raise InputError(f"The problem {name} needs n, the number of bits.")
+    if target is None:
+        raise InputError(f"The problem {name} needs target, the fitness at which a run ends.")
     n = whole_number("n", n, 1, limits.MAX_N)
+    if n != own.get("n", n):
+        raise InputError(f"The ioh problem {name} has n = {own['n']}, not {n}.")
+    budget = own.get("budget", 10 * n * n) if budget is None else budget
     return CustomProblem(
         function,
         n,
         str(name),
-        flag("minimise", minimise or False),
+        flag("minimise", own.get("minimise", False) if minimise is None else minimise),
         real_number("target", target),
-        whole_number("budget", 10 * n * n if budget is None else budget, 1, limits.MAX_BUDGET),
+        whole_number("budget", budget, 1, limits.MAX_BUDGET),
         None if baseline is None else real_number("baseline", baseline),
-        instance,
+        own.get("instance", 1),
     )

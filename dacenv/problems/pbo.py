@@ -16,14 +16,13 @@ from dacenv.problems.formulas import Landscape
 from dacenv.problems.generator import uniform_sequence
 from dacenv.problems.static import StaticProblem, compile_functions, pack, unpack
 
-_SPELLINGS = {
+PBO_NUMBERS = {
     spelling: number
     for number, entry in CATALOGUE.items()
     for spelling in (str(number), f"f{number}", fold(entry.title))
 }
 _SLICE_NANOSECONDS = 5e7  # Work per kernel call, so that Ctrl-C is heard.
 _MEDIAN_SAMPLES = 2001
-_SMALLEST_BUDGET = 200
 
 
 @functools.lru_cache(maxsize=256)
@@ -45,8 +44,6 @@ class PBOProblem(StaticProblem):
         scale, shift = 1.0, 0.0
         if self.instance > 1:
             scale, shift = float(4.8 * draws[0] + 0.2), float(2000 * draws[0] - 1000)
-        entry = CATALOGUE[self.number]
-        budget = float(f"{entry.budget * (self.n / 100) ** entry.exponent:.2g}")
         vars(self).update(
             name=f"F{self.number}",
             reference=f"F{self.number}",
@@ -55,7 +52,7 @@ class PBOProblem(StaticProblem):
             shift=shift,
             optimum=scale * landscape.optimum + shift,
             target=scale * landscape.target + shift,
-            budget=int(min(max(budget, _SMALLEST_BUDGET), limits.MAX_BUDGET)),
+            budget=CATALOGUE[self.number].default_budget(self.n),
             permutation=_permutation(draws) if 50 < self.instance <= 100 else None,
             _flipped=pack(draws >= 0.5) if 1 < self.instance <= 50 else None,
         )
@@ -73,7 +70,10 @@ class PBOProblem(StaticProblem):
         )
 
     def __call__(self, x: ArrayLike) -> Any:
-        bits = np.asarray(x)
+        try:
+            bits = np.asarray(x)
+        except ValueError:
+            raise InputError(f"{self.name} takes rows of one length, not {show(x)}.") from None
         if bits.ndim not in (1, 2) or bits.shape[-1] != self.n or bits.dtype.kind not in "biuf":
             raise InputError(
                 f"{self.name} takes numbers of shape ({self.n},) or (k, {self.n}), "
@@ -89,7 +89,8 @@ class PBOProblem(StaticProblem):
     def _score(self, rows: NDArray[Any], values: NDArray[np.float64]) -> None:
         if self.permutation is not None:
             rows = rows.take(self.permutation, axis=1)
-        rows = np.require(rows, rows.dtype if rows.dtype in _PACKED_TYPES else np.float64, "CWA")
+        dtype = rows.dtype if rows.dtype in _PACKED_TYPES else np.float64
+        rows = np.require(rows, dtype, ["C", "W", "A"])
         strings = np.empty((len(rows), -(-self.n // 64)), np.uint64)
         if not _packer(rows.dtype)(rows, strings):
             raise InputError(
@@ -143,9 +144,10 @@ def _sampled_median(number: int, n: int) -> float:
 
 def pbo_number(problem: object) -> int:
     """The number of the problem with this id or name."""
-    if isinstance(problem, str | numbers.Integral) and fold(str(problem)) in _SPELLINGS:
-        return _SPELLINGS[fold(str(problem))]
-    hint = suggest(problem, [entry.title for entry in CATALOGUE.values()])
+    if isinstance(problem, str | numbers.Integral) and fold(str(problem)) in PBO_NUMBERS:
+        return PBO_NUMBERS[fold(str(problem))]
+    titles = [entry.title for entry in CATALOGUE.values()]
+    hint = suggest(problem, titles, "`dacenv list problems` shows their names.")
     raise InputError(
         f"Unknown problem {show(problem)}. The ids are F1 to F{len(CATALOGUE)}. {hint}"
     )

@@ -1,5 +1,6 @@
 """From whatever users call a controller to a `Controller`. A new named one gets a line here."""
 
+import inspect
 import os
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from dacenv.baselines import chosen
 from dacenv.baselines.controller import Controller, Random, RateRule, Static
 from dacenv.baselines.one_shot import OneShot
 from dacenv.baselines.optimal import Optimal
-from dacenv.errors import InputError, fold, show, suggest
+from dacenv.errors import InputError, letters, show, suggest
 from dacenv.references import import_reference, is_reference
 
 NAMED: dict[str, Controller] = {
@@ -31,7 +32,7 @@ _LONGEST_NAME = 1000
 
 
 def find_controller(given: Any, name: str | None = None) -> Controller:
-    """`given` is a name, a saved agent's path, `module:name`, an algorithm, a model or a function."""
+    """`given` is a name, an agent's path, `module:name`, an algorithm, a model or a function."""
     if isinstance(given, Controller):
         return given
     if isinstance(given, Algorithm):
@@ -40,6 +41,8 @@ def find_controller(given: Any, name: str | None = None) -> Controller:
         return load_agent(given)
     if isinstance(given, str):
         return _by_name(given)
+    if inspect.ismethod(given) and given.__name__ == "predict":
+        given = given.__self__
     if callable(given) or hasattr(given, "predict"):
         return PythonController(given, name or getattr(given, "__name__", type(given).__name__))
     raise InputError(f"A controller is a name, a path, a model or a function, not {show(given)}.")
@@ -48,8 +51,9 @@ def find_controller(given: Any, name: str | None = None) -> Controller:
 def _by_name(name: str) -> Controller:
     if len(name) > _LONGEST_NAME:
         raise InputError(f"A controller's name has at most {_LONGEST_NAME:,} characters.")
-    if named := NAMED.get(fold(name).replace("_", "-")):
-        return named
+    for known, controller in NAMED.items():
+        if letters(known) == letters(name):
+            return controller
     is_path = os.path.exists(name)
     if not is_path and (one_shot := OneShot.named(name)):
         return one_shot

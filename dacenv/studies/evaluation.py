@@ -83,6 +83,7 @@ def evaluate(
     seeds: Sequence[int] | None = None,
     workers: int | None = None,
     device: str = "cpu",
+    client: Any = None,
     log_improvements: bool = False,
     progress: Callable[[int], object] | None = None,
     **settings: Any,
@@ -90,14 +91,20 @@ def evaluate(
     """Run `controller` `runs` times, on all cores unless `workers` says otherwise.
 
     The runs' seeds are hashed from `seed`; `seeds` replays given ones instead. `progress` is called
-    with the number of runs that have just ended. Other keywords go to the environment.
+    with the number of runs that have just ended. With a Dask `client`, its workers make the runs.
+    Other keywords go to the environment.
     """
     check_keywords("evaluate", settings, [*(evaluate.__kwdefaults__ or ()), *SETTINGS])
     evaluation = Evaluation.of(controller, env, problem=problem, **settings)
-    return evaluation.run(
-        evaluation_seeds(runs, seed, seeds),
-        workers=workers,
-        device=device,
-        log_improvements=log_improvements,
-        progress=progress,
-    )
+    chosen_seeds = evaluation_seeds(runs, seed, seeds)
+    how: dict[str, Any] = {
+        "workers": workers,
+        "device": device,
+        "log_improvements": log_improvements,
+        "progress": progress,
+    }
+    if client is None:
+        return evaluation.run(chosen_seeds, **how)
+    from dacenv.studies.remote import run_remotely
+
+    return run_remotely(evaluation, chosen_seeds, client, **how)

@@ -7,15 +7,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from dacenv import limits
 from dacenv.algorithms.ga import CROSSOVERS, GROWTH_RULES, MUTATIONS
+from dacenv.engine.dsm import layout as dsm
 from dacenv.engine.episode import UNLIMITED
+from dacenv.engine.ga import layout as ga
 from dacenv.envs.batch import Batch
 from dacenv.envs.policies import EXTERNAL, Policy
 from dacenv.envs.rollout import steps
-from dacenv.errors import InputError
+from dacenv.errors import InputError, whole_number
 from dacenv.studies.evaluation import Evaluation, evaluation_seeds
 
-MAX_ROWS = 5_000_000
 _STEPS_PER_CHUNK = 1000
 
 
@@ -35,6 +37,7 @@ def trace(
     the configuration in force and the state after the step.
     """
     evaluation = Evaluation.of(controller, env, problem=problem, **settings)
+    runs = whole_number("runs", runs, 1, limits.MAX_ENVS)
     chosen_seeds, acting = evaluation_seeds(runs, seed, seeds), evaluation.acting
     batch = Batch(
         evaluation.task, len(chosen_seeds), acting if isinstance(acting, Policy) else EXTERNAL
@@ -42,9 +45,10 @@ def trace(
     batch.queue(slice(None), chosen_seeds)
     frames, pending, rows = [], [], 0
     for running, seen in steps(batch, batch.size, acting):
-        if (rows := rows + len(running)) > MAX_ROWS:
+        if (rows := rows + len(running)) > limits.MAX_TRACE_ROWS:
             raise InputError(
-                f"The trace passes {MAX_ROWS:,} rows. Use fewer runs or a longer interval."
+                f"The trace passes {limits.MAX_TRACE_ROWS:,} rows. "
+                "Use fewer runs or a longer interval."
             )
         pending.append(_snapshot(batch, running, seen))
         if len(pending) == _STEPS_PER_CHUNK:
@@ -63,9 +67,24 @@ def _snapshot(
         seen,
         batch.actions[running],
         runs.episodes[running],
-        runs.configs[running],
+        _configs_in_force(batch, running),
         runs.states[running],
     )
+
+
+def _configs_in_force(batch: Batch, running: NDArray[np.intp]) -> NDArray[Any]:
+    """Under self-adaptation each parent has a rate, and their geometric mean stands for all."""
+    configs = batch.runs.configs[running]
+    if batch.task.DYNAMIC:
+        adaptive = configs["selection"] == dsm.SELF_ADAPTIVE
+    else:
+        adaptive = configs["adaptation"] == ga.SELF_ADAPTIVE
+    if adaptive.any():
+        own = configs[adaptive]
+        rates = batch.runs.members["priority"][running[adaptive]].clip(own["min_rate"][:, None])
+        is_parent = np.arange(rates.shape[1]) < own["mu"][:, None]
+        configs["rate"][adaptive] = np.exp(np.log(rates).mean(axis=1, where=is_parent))
+    return configs
 
 
 def _frame(batch: Batch, snapshots: list[tuple[Any, ...]]) -> pl.DataFrame:

@@ -1,0 +1,1 @@
+"""Plain models of the algorithms, which share no code with the engine."""
