@@ -79,7 +79,9 @@ def test_a_choice_is_drawn_at_the_fitness_where_it_was_made():
 def test_every_setting_of_a_trace_can_be_drawn():
     figure = choice_plots.choices(dacenv.trace("random", "F1", env="GAControl", runs=5))
     figure.savefig(io.BytesIO(), dpi=20)
-    assert {"μ", "crossover", "restart patience"} <= {ax.get_ylabel() for ax in figure.axes}
+    panels = {ax.get_ylabel(): ax for ax in figure.axes}
+    assert {"μ", "crossover", "restart patience"} <= panels.keys()
+    assert "never" in [label.get_text() for label in panels["restart patience"].get_yticklabels()]
 
 
 def test_names_stay_text_everywhere(tmp_path):

@@ -88,7 +88,7 @@ def test_unsolved_problems_are_counted_and_never_hidden():
     assert (fails["unsolved"], fails["baseline_unsolved"], fails["both_solved"]) == (2, 1, 3)
     assert (fails["geomean_ratio"], fails["median_ratio"], fails["iqm_ratio"]) == (NEVER, 0.5, 0.5)
     assert fails["geomean_solved"] == pytest.approx(0.5)
-    assert mixed["geomean_ratio"] is None
+    assert (fails["geomean_ratio_low"], mixed["geomean_ratio"]) == (0, None)
     assert fails["faster"] == pytest.approx((3 + 0 + 0.5) / 5)
 
 

@@ -53,7 +53,7 @@ class Cell:
 
     @functools.cached_property
     def result(self) -> Result:
-        return as_result(self.rows.with_columns(improved_at=None))
+        return as_result(self.rows, logs=False)
 
     def resampled(self, totals: NDArray[Any], counts: Any = 1) -> NDArray[np.float64]:
         """Bootstrap figures. Cells that share their seeds are resampled in step, others apart."""
@@ -146,6 +146,7 @@ def split_cells(runs: Runs) -> list[Cell]:
         return runs
     check_rows(runs)  # type: ignore[arg-type]
     assert isinstance(runs, pl.DataFrame)
+    runs = runs.rechunk()  # Or each cell's gather would do it again.
     keys = ["controller", "problem", "n", "instance", "budget", "env", "settings", "targets"]
     blocks = runs.select(keys).with_row_index().group_by(keys, maintain_order=True).agg("index")
     found: dict[Hashable, dict[str, list[pl.Series]]] = defaultdict(lambda: defaultdict(list))

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FixedLocator
 
-from dacenv.analysis.drawing import COLOURS, log_scale, own_axes
+from dacenv.analysis.drawing import COLOURS, log_scale, own_axes, short_number
 from dacenv.errors import InputError, one_of
 
 SETTINGS = {
@@ -25,9 +25,8 @@ _COURSES = {
     "evaluations": "the step's first evaluation",
     "length": "target length",
 }
-_ABSENT = {"crossover": "none", "patience": "never"}  # What a null stands for.
 _BINS = 20
-_MAX_DOTS, _MAX_LEVELS = 5000, 6
+_MAX_DOTS = 5000
 
 
 def varying_settings(trace: pl.DataFrame) -> list[str]:
@@ -55,30 +54,36 @@ def choice(
     points = trace.select(x=before, y=setting)
     if against == "evaluations":
         points = points.with_columns(pl.col("x").fill_null(0) + 1)
-    points = points.filter(pl.col("x").is_finite())
-    dots = points.sample(min(len(points), _MAX_DOTS), seed=0).sort("y", nulls_last=True)
-    numeric = points["y"].dtype.is_numeric() and setting not in _ABSENT
-    if not numeric:
-        dots = dots.with_columns(pl.col("y").cast(pl.String).fill_null(_ABSENT.get(setting, "")))
-    points, dots = points.drop_nulls(), dots.drop_nulls()
+    # No restart is drawn as a patience beyond all others.
+    never = (
+        10 ** len(str(2 * max(trace["patience"].drop_nulls(), default=0)))
+        if setting == "patience"
+        else None
+    )
+    if absent := never or {"crossover": "none"}.get(setting):
+        points = points.with_columns(pl.col("y").fill_null(absent))
+    points = points.drop_nulls().filter(pl.col("x").is_finite())
+    dots = points.sample(min(len(points), _MAX_DOTS), seed=0).sort("y")
     ax = own_axes(ax)
     faintness = float(np.clip(100 / (1 + len(dots)), 0.12, 0.8))
     ax.plot(
         dots["x"], dots["y"].to_list(), ".", color=COLOURS[0], alpha=faintness, markeredgewidth=0
     )
-    if numeric and len(points):
+    if points["y"].dtype.is_numeric() and len(points):
         x, y = points["x"].to_numpy(), points["y"].to_numpy()
         x = np.log(x) if against == "evaluations" else x
         bins = np.digitize(x, np.histogram_bin_edges(x, _BINS)[:-1])
-        medians = points.group_by(pl.Series("bin", bins)).median().sort("x")
+        medians = points.group_by(pl.Series("bin", bins)).quantile(0.5, "nearest").sort("x")
         ax.plot(medians["x"], medians["y"], color=COLOURS[1], label="median")
         if y.min() > 0 and y.max() > 8 * y.min():
             log_scale(ax, "y")
     if against == "evaluations":
         log_scale(ax, "x")
     ax.margins(y=0.12)
-    if not numeric and dots["y"].n_unique() > _MAX_LEVELS:
-        ax.yaxis.set_major_locator(MaxNLocator(_MAX_LEVELS, integer=True))
+    if never:
+        log_scale(ax, "y")
+        ax.yaxis.set_major_locator(FixedLocator([never / 100**k for k in range(7)]))
+        ax.yaxis.set_major_formatter(lambda y, _: "never" if y == never else short_number(y))
     ax.set(xlabel=_COURSES[against], ylabel=SETTINGS[setting])
     return ax
 

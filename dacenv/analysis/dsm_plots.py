@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -130,10 +131,9 @@ def success_against_rate(frame: Runs, ax: Axes | None = None, measure: str = "fi
         ax.vlines(rates, low, high, colors=style(place)["color"], alpha=0.45)
     adaptive = [cell for cell in cells if isinstance(_algorithm(cell), SelfAdaptiveEA)]
     for place, cell in enumerate(adaptive):
+        line: dict[str, Any] = style(place) | {"color": "black", "label": plain(cell.controller)}
         value, low, high = np.clip(cell.result.estimates()[key], 0, 1)
-        handles.append(
-            ax.axhline(value, label=plain(cell.controller), **style(place) | {"color": "black"})
-        )
+        handles.append(ax.axhline(value, **line))
         ax.axhspan(low, high, color="black", alpha=0.08, linewidth=0)
     log_scale(ax, "x")
     ax.set(xlabel="static mutation rate", ylabel=label, ylim=(-0.03, 1.03))

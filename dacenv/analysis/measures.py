@@ -69,6 +69,8 @@ def resampled_ratios(
     draws = _draw_counts(min(runs, _MAX_GROUPS))
 
     def sums(column: Any) -> Any:
+        if np.ndim(column) == 0 and runs % draws.shape[1] == 0:
+            return column * runs
         grouped = np.bincount(np.arange(runs) % draws.shape[1], np.broadcast_to(column, runs))
         return np.einsum("sg,g", draws, grouped)  # BLAS's threads stall on a busy machine.
 

@@ -71,7 +71,7 @@ class _Family:
 
     def _with_tests(self) -> pl.DataFrame:
         """The cell table, best first within each case, with each test against the baseline."""
-        notes = {}
+        notes: dict[tuple[str, ...], str] = {}
         involved = pl.any_horizontal(pl.col("controller", "other") == self.baseline)
         for test in self.tables["tests"].filter(involved).iter_rows(named=True):
             name, verdict = test["controller"], test["verdict"]

@@ -64,14 +64,16 @@ def _matrix_rows(matrix: NDArray[np.float64]) -> pl.Series:
 
 
 def _flat(lists: pl.Series) -> NDArray[Any]:
-    return lists.filter(lists.list.len() > 0).explode().to_numpy()
+    return lists.explode(empty_as_null=False).to_numpy()
 
 
 def matrix(lists: pl.Series) -> NDArray[np.float64]:
     """A column of lists as [run, entry], with NaN past the end of a shorter list."""
-    lengths = lists.list.len().to_numpy()
+    lengths, flat = lists.list.len().to_numpy(), _flat(lists)
+    if lengths.min() == lengths.max():
+        return flat.reshape(len(lists), lengths[0])
     padded = np.full((len(lists), lengths.max()), np.nan)
-    padded[np.arange(padded.shape[1]) < lengths[:, None]] = _flat(lists)
+    padded[np.arange(padded.shape[1]) < lengths[:, None]] = flat
     return padded
 
 
@@ -132,7 +134,7 @@ def _logs(rows: pl.DataFrame) -> list[NDArray[Any]] | None:
     return np.split(joined, ends[:-1])
 
 
-def as_result(rows: pl.DataFrame) -> Result:
+def as_result(rows: pl.DataFrame, logs: bool = True) -> Result:
     """Rows of one controller as a result, under the first row's name and settings."""
     return Result(
         controller=rows["controller"][0],
@@ -141,7 +143,7 @@ def as_result(rows: pl.DataFrame) -> Result:
         problems=rows["problem"].to_numpy(),
         targets=matrix(rows["targets"]),
         hitting_times=matrix(rows["hitting_times"]),
-        improvements=_logs(rows),
+        improvements=_logs(rows) if logs else None,
         **{key: rows[column].to_numpy() for key, column in _ARRAYS.items()},
     )
 

@@ -92,6 +92,8 @@ def _average(
         _interval(average(np.where(np.isnan(ratios), extreme, ratios)), cells, math.inf)
         for extreme in (0, math.inf)
     )
+    if lowest.value in (0, math.inf):  # No sample of failed runs succeeds, which proves nothing.
+        return Estimate(lowest.value, 0, math.inf)
     return Estimate(lowest.value, lowest.low, highest.high)
 
 

@@ -1,7 +1,9 @@
 """Tables as people read them, and as CSV and LaTeX in which names stay text."""
 
+import itertools
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -62,6 +64,8 @@ def _text(row: Mapping[str, Any], column: str) -> str:
     if kind is None:
         return f"{value:,}" if isinstance(value, int) else str(value)
     low, high = row[f"{column}_low"], row[f"{column}_high"]
+    if kind == "ratio" and value in (0, math.inf):
+        return "∞" if value else "0"
     if kind in ("auc", "share") and low > -math.inf:
         low, high = max(low, 0), min(high, 1)
     return estimate_text(kind, Estimate(value, low, high))
@@ -81,23 +85,32 @@ def csv_text(frame: pl.DataFrame) -> str:
     ).write_csv()
 
 
-def _latex_row(cells: list[str]) -> str:
+def _latex_row(cells: Sequence[str]) -> str:
     lines = ("".join(letter if letter.isprintable() else " " for letter in cell) for cell in cells)
     return " & ".join(line.translate(_LATEX) for line in lines) + r" \\"
 
 
 def latex_text(table: Table) -> str:
-    """A `longtable`, which needs only the package of that name."""
-    names = (COLUMNS["case"][0], COLUMNS["controller"][0])
-    alignment = "".join("l" if heading in names else "r" for heading in table.headings)
+    """A `longtable`. Intervals and p-values go under their figures, so that it fits a page."""
+    names = [
+        heading in (COLUMNS["case"][0], COLUMNS["controller"][0]) for heading in table.headings
+    ]
+    body = []
+    for row in table.rows:
+        parts = [
+            [cell] if is_name else re.split(r" (?=[\[(])", cell)
+            for cell, is_name in zip(row, names, strict=True)
+        ]
+        body += [_latex_row(line) for line in itertools.zip_longest(*parts, fillvalue="")]
     lines = [
         r"% Needs \usepackage{longtable}. In brackets: 95% intervals.",
-        rf"\begin{{longtable}}{{{alignment}}}",
+        r"{\footnotesize\setlength{\tabcolsep}{4pt}",
+        rf"\begin{{longtable}}{{{''.join('l' if is_name else 'r' for is_name in names)}}}",
         r"\hline",
         _latex_row(table.headings),
         r"\hline\endhead",
-        *map(_latex_row, table.rows),
+        *body,
         r"\hline",
-        r"\end{longtable}",
+        r"\end{longtable}}",
     ]
     return "\n".join(lines) + "\n"

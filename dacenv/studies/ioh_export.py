@@ -53,7 +53,7 @@ def _write_runs(cell: Cell, file: TextIO, sign: int) -> list[dict[str, Any]]:
         lines = {1: -sign * np.inf} | dict(
             zip(log["evaluation"].tolist(), values.tolist(), strict=True)
         )
-        best = {"evals": max(lines), "y": lines[max(lines)], "x": []}
+        best: dict[str, Any] = {"evals": max(lines), "y": lines[max(lines)], "x": []}
         lines[evaluations] = lines[max(lines)]
         file.write("evaluations raw_y\n" + "".join(f"{at} {y!r}\n" for at, y in lines.items()))
         entries.append({"instance": instance, "evals": evaluations, "best": best})

@@ -104,7 +104,8 @@ def _stored_settings(cell: Cell) -> dict[str, Any] | None:
     if case.is_dsm:
         return result.settings | {"problem": dsm_problem(case.problem)}
     problem = builtin_problem(case.problem, case.n, int(result.instances[0]))
-    return problem and result.settings | {"problem": problem, "n": None, "instance": None}
+    own = {"problem": problem, "n": None, "instance": None}
+    return result.settings | own if problem else None
 
 
 def _builtin_controller(name: str) -> Controller | None:
