@@ -4,6 +4,7 @@ The engine draws an offspring's score first and builds its string afterwards. Th
 show that this is exact in distribution.
 """
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from agreement import assert_same_means
@@ -11,6 +12,7 @@ from models import dsm as model
 
 import dacenv
 from dacenv.baselines import SelfAdaptiveEA, StaticEA
+from dacenv.problems.static import unpack
 
 # A problem, a rate that tracks it only at times, and a number of the model's runs.
 CASES = {
@@ -69,6 +71,23 @@ def test_targets_that_grow_across_a_word_boundary(rate):
     tracker = {"mu": 2, "lam": 30, "selection": "offspring-first", "rate": rate}
     ea = StaticEA(2, 30, rate, ties="offspring-first")
     assert_like_model(ea, problem, 1500, tracker, resolution=0.15)
+
+
+@pytest.mark.parametrize("selection", SELECTIONS)
+def test_a_lost_population_drifts_as_in_the_model(selection):
+    # After a few phases no offspring can score, and the engine draws only those that survive.
+    problem, ea = dacenv.dsm(48, 40, 8, 0.01, 0.15), StaticEA(3, 5, 1e-3, **SELECTIONS[selection])
+    tracker = {"mu": 3, "lam": 5, "selection": selection, "rate": 1e-3, "size": 3}
+    expected = model.track(problem, 4000, np.random.default_rng(0), **tracker).parents[..., :40]
+    envs = gym.make_vec(
+        "dacenv/DSMSwitch-v0", 8000, problem=problem, portfolio=[ea], max_switches=0
+    )
+    envs.reset(seed=0)
+    envs.step(np.zeros(8000, int))
+    runs = envs.batch.runs
+    parents = unpack(runs.strings[np.arange(8000)[:, None], runs.members["row"][:, :3]], 40)
+    assert_same_means(parents.mean(axis=(1, 2)), expected.mean(axis=(1, 2)))
+    assert_same_means(parents.var(axis=1).sum(axis=1), expected.var(axis=1).sum(axis=1))
 
 
 @pytest.mark.parametrize(

@@ -189,6 +189,12 @@ class LeadingOnesRLS(GASwitch):
 
     strengths: Any = None
 
+    # Under RLS these are constant, or repeat another.
+    HIDDEN = (
+        *("worst_fitness", "since_restart", "mu", "lam", "mutation"),
+        *("crossover", "p_crossover", "growth", "patience"),
+    )
+
     def _define_actions(self) -> int:
         if any(problem.name != "F2" for problem in self.problems):
             raise InputError("LeadingOnesRLS runs only F2. For other problems use GASwitch.")

@@ -114,8 +114,12 @@ class Task(abc.ABC):
             "reward": REWARDS.index(self.reward),
             "max_switches": episode.UNLIMITED if self.max_switches is None else self.max_switches,
             "stop_on_miss": stop_on_miss,
+            "observed": self._observed(),
         }
         return records(episode.RULES, [rules])
+
+    def _observed(self) -> int:
+        return sum(1 << code for code in set(self._features().tolist()))
 
     def _features(self) -> NDArray[np.int64]:
         return np.array([list(self.FEATURES).index(name) for name in self.observations], np.int64)
@@ -190,6 +194,7 @@ class Task(abc.ABC):
         vars(lean).update(vars(self))
         lean.observations = [name for name in self.observations if name in inputs]
         lean.data = self.data._replace(features=lean._features(), rules=self.data.rules.copy())
+        lean.data.rules["observed"] = lean._observed()
         if constant:
             lean.data.rules["max_switches"] = 0
         return lean

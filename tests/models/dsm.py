@@ -12,6 +12,7 @@ class Outcome(NamedTuple):
     success: np.ndarray
     auc: np.ndarray
     evaluations: int
+    parents: np.ndarray
 
 
 def targets(start, m, runs, rng):
@@ -94,7 +95,7 @@ def track(problem, runs, rng, *, mu, lam, selection, rate, size=4, adaptation=No
     spans = [hit[:, a:b] for a, b in itertools.pairwise(np.r_[0, durations.cumsum()])]
     times = np.column_stack([np.where(s.any(axis=1), s.argmax(axis=1) + 1, np.inf) for s in spans])
     auc = np.maximum(durations - times + 1, 0).sum(axis=1) / durations.sum()
-    return Outcome(times, matches(parents, history[-1]).any(axis=1), auc, len(phases))
+    return Outcome(times, matches(parents, history[-1]).any(axis=1), auc, len(phases), parents)
 
 
 def oracle(rates, length, before, after):
