@@ -21,8 +21,11 @@ from dacenv.studies.study_file import read_study
 pytestmark = pytest.mark.usefixtures("working_folder")
 
 OWN_CODE = """
-LEVEL = 0.1
-def rate(seen): return LEVEL
+import logging
+LEVEL, log = 0.1, logging.getLogger("own")
+def rate(seen):
+    log.debug("called")
+    return max(LEVEL for _ in seen)
 def ones(bits): return float(bits.sum())
 """
 
@@ -101,7 +104,7 @@ def test_edited_code_does_not_mix_but_unrelated_edits_do_no_harm():
     keys = {"controllers": "own:rate", "problems": "own:ones", "env": "GARate", "n": 8, "target": 8}
     rewrite_own_code(OWN_CODE)
     study(**keys, runs=2)
-    rewrite_own_code(OWN_CODE + "def other(seen): return 0\n")
+    rewrite_own_code(OWN_CODE + "other = logging.getLogger('other')\n")
     assert len(study(**keys, runs=3)) == 3
     rewrite_own_code(OWN_CODE.replace("0.1", "0.25"))
     with pytest.raises(InputError, match="controller content"):

@@ -6,12 +6,14 @@ import hashlib
 import inspect
 import numbers
 from collections.abc import Iterator, Mapping
+from types import CodeType
 from typing import Any
 
 import numpy as np
 
 _DEEPEST = 8
 _CONSTANTS = (numbers.Number, str, bytes, np.generic, type(None))
+_WRAPPERS = ("builtins", "functools", "dacenv")  # Their objects only hold the user's.
 _first_met: dict[int, tuple[Any, str]] = {}
 
 
@@ -30,40 +32,51 @@ def first_fingerprint(value: Any) -> str:
     return _first_met[id(value)][1]
 
 
-def _pieces(value: Any, around: tuple[int, ...], module: str | None) -> Iterator[bytes]:
+def _pieces(value: Any, around: tuple[int, ...], home: str | None) -> Iterator[bytes]:
+    """`home` is the module of the first code met. Code from elsewhere counts by its name."""
     if isinstance(value, np.ndarray) and value.dtype != object:
         yield value.tobytes()
     elif isinstance(value, _CONSTANTS):
         yield str(value).encode()
     elif id(value) not in around and len(around) < _DEEPEST:
-        value = getattr(value, "py_func", value)  # Numba's wrapper.
+        around = (*around, id(value))
+        value = getattr(value, "py_func", value) if callable(value) else value  # Numba's wrapper.
         if inspect.isfunction(value) or inspect.isclass(value):
-            module = module or value.__module__
-            if value.__module__ != module:  # Other people's code counts by its name.
+            home = home or value.__module__
+            if value.__module__ != home:
                 yield value.__qualname__.encode()
                 return
             yield _source(value).encode()
-        for part in _parts(value):
-            yield from _pieces(part, (*around, id(value)), module)
+        elif type(value).__module__.partition(".")[0] not in _WRAPPERS:
+            home = home or type(value).__module__
+        for part in _parts(value, home):
+            yield from _pieces(part, around, home)
 
 
-def _parts(value: Any) -> list[Any]:
+def _parts(value: Any, home: str | None) -> list[Any]:
     if isinstance(value, list | tuple | np.ndarray):
         return list(value)
     if isinstance(value, Mapping):
         return list(value.items())
     if inspect.isfunction(value):
-        named = inspect.getclosurevars(value)
-        used = sorted({**named.globals, **named.nonlocals}.items())
-        return [value.__defaults__, value.__kwdefaults__, *(each for _, each in used)]
+        named = sorted(_names(value.__code__) & value.__globals__.keys())
+        enclosed = inspect.getclosurevars(value).nonlocals
+        return [
+            value.__defaults__,
+            value.__kwdefaults__,
+            enclosed,
+            *map(value.__globals__.get, named),
+        ]
     if inspect.isclass(value):
-        return [each for each in vars(value).values() if inspect.isfunction(each)]
+        return [*value.__bases__, *filter(inspect.isfunction, vars(value).values())]
     if inspect.ismethod(value):
         return [value.__func__, value.__self__]
     if isinstance(value, functools.partial):
         return [value.func, value.args, value.keywords]
-    if inspect.ismodule(value):
-        return []
+    return [] if inspect.ismodule(value) else _state(value, home)
+
+
+def _state(value: Any, home: str | None) -> list[Any]:
     network = getattr(value, "policy", value)
     if hasattr(network, "state_dict"):  # A torch module, or an SB3 model around one.
         return [tensor.cpu().numpy() for tensor in network.state_dict().values()]
@@ -71,7 +84,15 @@ def _parts(value: Any) -> list[Any]:
         if dataclasses.is_dataclass(value):
             return [getattr(value, field.name) for field in dataclasses.fields(value)]
         return [getattr(value, key, None) for key in ("controller", "function", "model")]
-    return [type(value), getattr(value, "__dict__", None)]
+    attributes = list(getattr(value, "__dict__", {}).values())
+    if home not in (None, type(value).__module__):  # A logger, say, leads to the whole process.
+        attributes = [each for each in attributes if isinstance(each, (np.ndarray, *_CONSTANTS))]
+    return [type(value), *attributes]
+
+
+def _names(code: CodeType) -> set[str]:
+    """The global and attribute names in `code`, its lambdas and its comprehensions."""
+    return set(code.co_names).union(*map(_names, filter(inspect.iscode, code.co_consts)))
 
 
 def _source(code: Any) -> str:
