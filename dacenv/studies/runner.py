@@ -21,6 +21,7 @@ Progress = Callable[[int], object]
 
 _JOBS_PER_WORKER = 3  # Enough in hand that no worker waits while a file is written.
 _POLL_SECONDS = 0.25
+_GPU_BATCHES = 16  # At once; they share the card's memory.
 
 
 def run_study(
@@ -63,6 +64,8 @@ def fill(
         crew = Cluster(client, workers=workers or 1, device=device)
         work_off(backlog(pieces), crew, store, progress)
         return
+    if device == "cuda":
+        threads = min(threads, _GPU_BATCHES)
     # Users' Python code gets one thread: more would gain nothing, and it may not be thread-safe.
     # It goes first, since it is the likeliest to fail.
     for threaded, count in ((False, 1), (True, threads)):
