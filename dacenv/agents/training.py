@@ -15,6 +15,8 @@ from filelock import FileLock, Timeout
 from dacenv.agents.recipe import Job, checked_seeds, jobs_of, read_recipe
 from dacenv.agents.saved import DESCRIPTION, Agent, load_agent
 from dacenv.agents.search import search
+from dacenv.engine import driver
+from dacenv.envs.batch import Batch
 from dacenv.envs.policies import Policy
 from dacenv.envs.threads import in_parallel, worker_count
 from dacenv.errors import InputError, import_extra, one_of, show
@@ -79,6 +81,7 @@ def train(
 
 
 def _find_policy(job: Job, **how: Any) -> tuple[Policy, dict[str, Any]]:
+    Batch(job.task, 1).drive(driver.RESET, 0, 1)  # So that compiling counts as no training cost.
     recipe, how = job.recipe, how | {"seed": job.seed, "objective": job.recipe.objective}
     if recipe.algorithm == "cma":
         return search(job.task, recipe.options, **how)
