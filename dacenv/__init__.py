@@ -34,6 +34,14 @@ __all__ = [
 _LAZY = {
     "to_frame": "dacenv.analysis.rows",
     "trace": "dacenv.studies.traces",
+    "run_study": "dacenv.studies.runner",
+    "load_results": "dacenv.studies.store",
+    "replay": "dacenv.studies.replaying",
+    "read_ioh": "dacenv.studies.ioh_import",
+    "export_ioh": "dacenv.studies.ioh_export",
+    "write_report": "dacenv.analysis.report",
+    "train": "dacenv.agents.training",
+    "tune": "dacenv.studies.tuning",
 }
 
 

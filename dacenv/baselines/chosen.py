@@ -59,7 +59,8 @@ class Chosen(Controller):
             size = "" if task.DYNAMIC else f" --n {problem.n}"
             raise InputError(
                 f"{self.name} ships for the PBO problems at n = {SHIPPED_N} and the DSM presets. "
-                f"To find it here, run: dacenv tune {self.name} --problem {shlex.quote(problem.reference)}{size}"
+                f"To find it here, run: dacenv tune {self.name} "
+                f"--problem {shlex.quote(problem.reference)}{size}"
             )
         choice = choices(self.name)[problem.name]
         if one_shot := OneShot.named(choice):

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from dacenv.cli import evaluate, listing
+from dacenv.cli import evaluate, listing, report, study, train, tune
 from dacenv.errors import InputError
 
 app = typer.Typer(
@@ -16,6 +16,11 @@ app = typer.Typer(
 app.command("list")(listing.list_all)
 app.command()(evaluate.evaluate)
 app.command()(evaluate.compare)
+app.command()(study.study)
+app.command()(train.train)
+app.command()(tune.tune)
+app.command()(report.report)
+app.command()(report.export)
 
 
 def main() -> None:

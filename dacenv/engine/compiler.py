@@ -7,6 +7,7 @@ import sys
 import threading
 import types
 from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -68,17 +69,27 @@ class Kernel:
         self._entry_points: dict[tuple[Any, ...], Callable[..., Any]] = {}
         self._lock = threading.Lock()
 
-    def __call__(self, *arguments: Any) -> Any:
-        return self.specialise(*arguments)(*arguments)
-
     def specialise(self, *arguments: Any, announce: str | None = None) -> Callable[..., Any]:
         """The machine code for arguments of exactly these types, which it does not check again."""
         signature = tuple(numba.typeof(argument) for argument in arguments)
-        with self._lock:
-            if signature not in self._entry_points:
-                with event.install_listener("numba:compile", _Announcement(announce)):
+        if signature not in self._entry_points:
+            # LLVM does not hear Ctrl-C, so it works on another thread while this one waits.
+            done: Future[None] = Future()
+            threading.Thread(
+                target=self._add, args=(signature, announce, done), daemon=True
+            ).start()
+            done.result()
+        return self._entry_points[signature]
+
+    def _add(self, signature: tuple[Any, ...], announce: str | None, done: Future[None]) -> None:
+        try:
+            with self._lock, event.install_listener("numba:compile", _Announcement(announce)):
+                if signature not in self._entry_points:
                     self._entry_points[signature] = self._compile(signature)
-            return self._entry_points[signature]
+        except Exception as error:
+            done.set_exception(error)
+        else:
+            done.set_result(None)
 
     def _compile(self, signature: tuple[Any, ...]) -> Callable[..., Any]:
         # Numba's cache watches only the kernel's own file, and processes that add different

@@ -10,6 +10,7 @@ from dacenv.engine.compiler import INLINED, Array, Kernel, Record, inlined
 from dacenv.engine.dsm import control as dsm
 from dacenv.engine.episode import ANY_PROBLEM, FAILED, FINISHED, READY, STEPPING, UNSTARTED
 from dacenv.engine.ga import control as ga
+from dacenv.engine.ga.layout import GAData
 from dacenv.engine.policy import PolicyData
 from dacenv.engine.streams import CONTROLLER, PROBLEM, following_seed, random_below, seed_stream
 
@@ -47,7 +48,7 @@ def _by_family(name: str) -> Callable[..., Any]:
 
     @overload(function, jit_options=INLINED, strict=False)
     def choose(*arguments: Any) -> Any:
-        return getattr(ga if arguments[0].instance_class is ga.GAData else dsm, name)
+        return getattr(ga if arguments[0].instance_class is GAData else dsm, name)
 
     return function
 

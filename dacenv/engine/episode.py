@@ -38,6 +38,7 @@ RULES = record_type(
     reward=np.int64,
     max_switches=np.int64,
     stop_on_miss=np.bool_,
+    observed=np.int64,  # A bit for each feature that is among the observations.
 )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from dacenv.engine.bits import ONE, ZERO, bit, lowest, window, word_count
 from dacenv.engine.compiler import Array, Kernel, Record, Word, inlined, record_type
-from dacenv.engine.intrinsics import call_fitness, popcount, stack_counters, trailing_zeros
+from dacenv.engine.intrinsics import call_fitness, on_stack, popcount, trailing_zeros
 
 ONES, LEADING_ONES, LINEAR, LABS, ISING, INDEPENDENT_SET, QUEENS, TRAP, NK, FOREIGN = range(10)
 PLAIN, NEUTRALITY, EPISTASIS = range(3)
@@ -94,7 +94,7 @@ def linear(x: Array, n: int) -> float:
 @inlined
 def labs(x: Array, n: int) -> float:
     """The lags k go 64 at a time, so that the innermost loops vectorise."""
-    energy, words, differing = 0, word_count(n), stack_counters()
+    energy, words, differing = 0, word_count(n), on_stack(n)
     for skipped in range(words):
         for shift in range(64):
             differing[shift] = 0

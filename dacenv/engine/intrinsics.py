@@ -37,13 +37,13 @@ def multiply_high(_: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
-def stack_counters(_: Any) -> Any:
-    """64 uninitialised integers on the caller's stack."""
+def on_stack(_: Any, like: Any) -> Any:
+    """Room on the caller's stack for 64 numbers of the type of `like`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return cgutils.alloca_once(builder, ir.IntType(64), size=64)
+        return cgutils.alloca_once(builder, arguments[0].type, size=64)
 
-    return types.CPointer(types.int64)(), emit
+    return types.CPointer(like)(like), emit
 
 
 @intrinsic

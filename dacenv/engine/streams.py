@@ -32,7 +32,7 @@ def seed_stream(stream: Record, seed: int, salt: int) -> None:
 
 
 @inlined
-def following_seed(seed: int) -> int:
+def following_seed(seed: int) -> np.int64:
     """The seed of the episode after the one with `seed`."""
     return np.int64(scramble(np.uint64(seed) ^ SUCCESSION) >> 1)
 

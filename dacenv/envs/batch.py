@@ -1,5 +1,6 @@
 """The state of some runs of one task, and the calls that drive them."""
 
+import functools
 import math
 import threading
 from collections.abc import Mapping
@@ -75,8 +76,8 @@ class Batch:
 
     def _compile_and_call(self, *arguments: Any) -> Any:
         family = "DSM" if self.task.DYNAMIC else "GA"
-        notice = f"Compiling the {family} engine (once, about half a minute)…"
-        self.kernel = driver.drive_range.specialise(*arguments, announce=notice)  # type: ignore[method-assign]
+        notice = f"Compiling the {family} engine (once, about 20 seconds)…"
+        self.kernel = driver.drive_range.specialise(*arguments, announce=notice)
         return self.kernel(*arguments)
 
     def queue(self, which: Any, seeds: Any, options: Mapping[str, Any] | None = None) -> None:
@@ -95,13 +96,13 @@ class Batch:
         """Carry out one of the driver's commands on runs first…stop-1."""
         while first < stop and not (cancel and cancel.is_set()):
             if self.log and self.episodes["logged"].max() == self.runs.log.shape[1]:
-                self._double_log()
+                self.double_log()
             first = self.kernel(self.task.data, self.runs, self.policy, command, first, stop, FUEL)
             if first < stop and self.episodes[first]["status"] == FAILED:
                 problem = self.task.problems[self.episodes[first]["problem"]]
                 problem.raise_failure(self.runs.scratch[first, : problem.n])
 
-    def _double_log(self) -> None:
+    def double_log(self) -> None:
         log = np.concatenate([self.runs.log] * 2, axis=1, dtype=IMPROVEMENT)
         self.runs = self.runs._replace(log=log)
 
@@ -116,12 +117,19 @@ class Batch:
     def infos(self, episodes: NDArray[Any]) -> dict[str, NDArray[Any]]:
         """The `info` of these episode records, as an array per key."""
         keys = ("evaluations", "best_fitness", "auc", "success", "seed")
-        problem = episodes["problem"].copy()
-        return {key: episodes[key].copy() for key in keys} | {
-            "problem": self.task.names.take(problem),
-            "n": self.task.sizes.take(problem),
-            "instance": self.task.instances.take(problem),
-        }
+        infos = {key: episodes[key].copy() for key in keys}
+        if len(self.task.problems) == 1 and len(episodes) == self.size:
+            return infos | {key: column.copy() for key, column in self._only_labels.items()}
+        return infos | self._labels(episodes["problem"].copy())
+
+    def _labels(self, problems: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
+        task = self.task
+        columns = {"problem": task.names, "n": task.sizes, "instance": task.instances}
+        return {key: column.take(problems) for key, column in columns.items()}
+
+    @functools.cached_property
+    def _only_labels(self) -> dict[str, NDArray[Any]]:
+        return self._labels(np.zeros(self.size, np.int64))
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self.task, self.size, self.policy, self.log, self.runs

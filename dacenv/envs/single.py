@@ -1,5 +1,6 @@
 """The Gymnasium environment: a batch of one."""
 
+import operator
 from typing import Any
 
 import gymnasium as gym
@@ -26,11 +27,10 @@ class DACEnv(gym.Env[Observation, Any]):
         self.task = task_type(env_id).create(**settings)
         self.render_mode = check_render_mode(render_mode)
         self.action_space = self.task.action_space
-        self.observation_space = self.task.observation_space
+        self.observation_space: Any = self.task.observation_space
         self.observation_names: list[str] = self.task.observations
         self.batch = Batch(self.task, 1)
         self._labels = [(each.name, each.n, each.instance) for each in self.task.problems]
-        self._integer_actions = self.task.choices[0] if len(self.task.choices) == 1 else 0
         self._seeded = self._running = False
 
     def reset(
@@ -51,11 +51,23 @@ class DACEnv(gym.Env[Observation, Any]):
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise ResetNeeded("No episode is running: it has not begun or has ended. Call reset().")
-        if type(action) in (int, np.int64) and 0 <= action < self._integer_actions:
-            self.batch.actions[0, 0] = action
-        else:
-            self.batch.actions[:] = checked_actions(self.task, action, 1)
+        usual = self._is_usual(action)
+        self.batch.actions[0] = action if usual else checked_actions(self.task, action, 1)[0]
         return self._drive(driver.STEP)
+
+    def _is_usual(self, action: Any) -> bool:
+        """Whether `action` is valid and of the type that its space samples; a quick test."""
+        choices = self.task.choices
+        if type(action) in (int, np.int64):
+            return len(choices) == 1 and 0 <= action < choices[0]
+        if type(action) is not np.ndarray or action.shape != (len(choices),):
+            return False
+        values = action.tolist()
+        if choices == (0,):
+            return type(values[0]) is float and -1 <= values[0] <= 1
+        return (
+            action.dtype.kind == "i" and min(values) >= 0 and all(map(operator.lt, values, choices))
+        )
 
     def _drive(self, command: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         batch = self.batch

@@ -32,8 +32,7 @@ _PARTS_PER_THREAD = 4
 
 
 def _with_masks(info: dict[str, Any], mask: NDArray[np.bool_]) -> dict[str, Any]:
-    masks = np.repeat(mask[None], len(info), axis=0)
-    return info | {f"_{key}": row for key, row in zip(info, masks, strict=True)}
+    return info | {f"_{key}": mask.copy() for key in info}
 
 
 class DACVectorEnv(VectorEnv[Any, Any, Any]):
@@ -82,7 +81,7 @@ class DACVectorEnv(VectorEnv[Any, Any, Any]):
         if not self._running and not mask.all():
             raise ResetNeeded("Reset all envs before resetting some.")
         self.batch.queue(mask, self._episode_seeds(seed)[mask], options)
-        if seed is not None and np.ndim(seed) == 0:
+        if isinstance(seed, int | np.integer):
             super().reset(seed=check_seed(seed))
         self._seeded = True
         self._drive(driver.RESET)

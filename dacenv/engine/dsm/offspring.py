@@ -27,7 +27,7 @@ def chance_to_match(wrong: int, length: int, log_flip: float, log_keep: float) -
 
 @inlined
 def compute_odds(run: Run) -> bool:
-    """Fill `run.odds`, and tell whether the population is lost: it scores 0, as will all offspring."""
+    """Fill `run.odds`, and tell whether all parents score 0, as all offspring will."""
     state, config, lost = run.state, run.config, True
     adaptive = config.selection == SELF_ADAPTIVE
     last_case, last_rate, log_flip, log_keep = (-1, -1, 0.0), 0.0, 0.0, 0.0
@@ -41,7 +41,7 @@ def compute_odds(run: Run) -> bool:
                 run.odds[2 * slot + increase] = run.odds[2 * slot - 2 + increase]
                 continue
             odds = run.odds[2 * slot + increase]
-            odds.rate = self_adapted(config, case[2], increase) if adaptive else config.rate
+            odds.rate = self_adapted(config, case[2], increase > 0) if adaptive else config.rate
             if odds.rate != last_rate:
                 last_rate, log_flip, log_keep = (
                     odds.rate,

@@ -7,7 +7,7 @@ from dacenv.engine.compiler import Array, Record, inlined
 from dacenv.engine.episode import AUC, AUC_GAP, PICK_CONFIG, SET_RATE
 from dacenv.engine.ga.generation import run_generations
 from dacenv.engine.ga.layout import BETWEEN_GENERATIONS, STANDARD, GAData, run_at
-from dacenv.engine.ga.observation import feature
+from dacenv.engine.ga.observation import write_observations
 from dacenv.engine.ga.progress import budgets_from
 from dacenv.engine.ga.variation import set_rate
 from dacenv.engine.mutation import rate_of_action
@@ -73,9 +73,7 @@ def score(task: GAData, runs: Any, i: int) -> float:
 
 
 def observe(task: GAData, runs: Any, i: int) -> None:
-    run = run_at(task, runs, i)
-    for column in range(len(task.features)):
-        runs.observations[i, column] = feature(task, runs, i, run, task.features[column])
+    write_observations(task, run_at(task, runs, i), runs.hitting_times[i], runs.observations[i])
 
 
 def follow_rule(task: GAData, runs: Any, i: int, rule: int) -> float:

@@ -1,12 +1,14 @@
 """What a controller sees of a GA run."""
 
 import math
-from typing import Any
+
+import numpy as np
 
 from dacenv.engine import bits
 from dacenv.engine.compiler import Array, inlined
 from dacenv.engine.episode import UNLIMITED
 from dacenv.engine.ga.layout import EXACT, EXPLORE, FAST, SAMPLING, TWO_POINT, GAData, Run
+from dacenv.engine.intrinsics import on_stack
 from dacenv.engine.selection import worst
 
 # Each observation lies between this bound and 1. The constants below follow the same order.
@@ -51,6 +53,8 @@ FEATURES = {
 
 _RECENT = 10  # The AUC derivative looks back this many times n evaluations.
 _DIVERSITY_PAIRS = 32
+_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
+_LN_2 = math.log(2)
 _PER_DECADE = 1 / math.log(10)
 
 
@@ -62,9 +66,20 @@ def progress(fitness: float, origin: float, target: float) -> float:
 
 
 @inlined
+def quick_log(value: float) -> float:
+    """ln to nine digits, more than an observation keeps, at half the cost of a library call."""
+    pattern = np.float64(value).view(np.int64)
+    exponent = (pattern - _ROOT_HALF) >> 52
+    mantissa = np.int64(pattern - (exponent << 52)).view(np.float64)  # Between √½ and √2.
+    s = (mantissa - 1) / (mantissa + 1)
+    t = s * s
+    return exponent * _LN_2 + s * (2 + t * (2 / 3 + t * (2 / 5 + t * (2 / 7 + t * (2 / 9)))))
+
+
+@inlined
 def log_scale(value: float, decades: int) -> float:
     """0 at 1 and below; 1 at 10^decades and above."""
-    return min(math.log(value) * (_PER_DECADE / decades), 1.0) if value > 1 else 0.0
+    return min(quick_log(value) * (_PER_DECADE / decades), 1.0) if value > 1 else 0.0
 
 
 @inlined
@@ -101,43 +116,44 @@ def typical_flips(task: GAData, run: Run) -> float:
 
 
 @inlined
-def feature(task: GAData, runs: Any, i: int, run: Run, code: int) -> float:
+def write_observations(task: GAData, run: Run, hitting_times: Array, row: Array) -> None:
     state, config, n, now = run.state, run.config, run.function.n, run.episode.evaluations
-    if code == BUDGET_LEFT:
-        return 1 - now / run.problem.budget
-    if now == 0:  # Before the first step, fitness is as low as it can be.
-        return -1.0 if code <= WORST_FITNESS else 0.0
     origin, target = run.problem.origin, task.targets[run.episode.problem, -1]
-    # A run that ends while it samples or grows leaves stale members behind.
-    whole = state.stage != SAMPLING and state.to_treat == 0
-    if code == BEST_FITNESS:
-        return progress(state.best, origin, target)
-    if code == CURRENT_FITNESS:
-        return progress(state.current_best, origin, target)
-    if code == WORST_FITNESS:
-        return progress(worst(run.members, run.tree).fitness, origin, target) if whole else 0.0
-    if code == EVALUATIONS:
-        return duration(now, n)
-    if code == SINCE_RESTART:
-        return duration(now - state.restarted_at, n)
-    if code == STAGNATION:
-        return duration(now - state.improved_at, n)
-    if code == AUC_DERIVATIVE:
-        return auc_derivative(run, runs.hitting_times[i])
-    if code == DIVERSITY:
-        return diversity(run) if whole else 0.0
-    if code == MU:
-        return log_scale(config.mu, 3)
-    if code == LAM:
-        return log_scale(config.lam, 3)
-    if code == MUTATION:
-        return config.mutation / EXACT
-    if code == STRENGTH:
-        return log_scale(100 * typical_flips(task, run), 5)
-    if code == CROSSOVER:
-        return config.crossover / TWO_POINT
-    if code == P_CROSSOVER:
-        return config.p_crossover
-    if code == GROWTH:
-        return config.growth / EXPLORE
-    return 1.0 if config.patience == UNLIMITED else duration(config.patience, n)
+    # Cheap values are computed whether they are wanted or not, which beats deciding.
+    seen, wanted = on_stack(0.0), task.rules[0].observed
+    if now == 0:  # Before the first step, fitness is as low as it can be.
+        for code in range(BUDGET_LEFT):
+            seen[code] = -1.0 if code <= WORST_FITNESS else 0.0
+    else:
+        # A run that ends while it samples or grows leaves stale members behind.
+        whole = state.stage != SAMPLING and state.to_treat == 0
+        seen[BEST_FITNESS] = progress(state.best, origin, target)
+        seen[CURRENT_FITNESS] = progress(state.current_best, origin, target)
+        seen[MUTATION] = config.mutation / EXACT
+        seen[CROSSOVER] = config.crossover / TWO_POINT
+        seen[P_CROSSOVER] = config.p_crossover
+        seen[GROWTH] = config.growth * (1 / EXPLORE)
+        if wanted >> WORST_FITNESS & 1:
+            lowest = worst(run.members, run.tree).fitness if whole else origin
+            seen[WORST_FITNESS] = progress(lowest, origin, target)
+        if wanted >> EVALUATIONS & 1:
+            seen[EVALUATIONS] = duration(now, n)
+        if wanted >> SINCE_RESTART & 1:
+            seen[SINCE_RESTART] = duration(now - state.restarted_at, n)
+        if wanted >> STAGNATION & 1:
+            seen[STAGNATION] = duration(now - state.improved_at, n)
+        if wanted >> AUC_DERIVATIVE & 1:
+            seen[AUC_DERIVATIVE] = auc_derivative(run, hitting_times)
+        if wanted >> DIVERSITY & 1:
+            seen[DIVERSITY] = diversity(run) if whole else 0.0
+        if wanted >> MU & 1:
+            seen[MU] = log_scale(config.mu, 3)
+        if wanted >> LAM & 1:
+            seen[LAM] = log_scale(config.lam, 3)
+        if wanted >> STRENGTH & 1:
+            seen[STRENGTH] = log_scale(100 * typical_flips(task, run), 5)
+        if wanted >> PATIENCE & 1:
+            seen[PATIENCE] = 1.0 if config.patience == UNLIMITED else duration(config.patience, n)
+    seen[BUDGET_LEFT] = 1 - now / run.problem.budget
+    for column in range(len(row)):
+        row[column] = seen[task.features[column]]

@@ -1,0 +1,102 @@
+"""CMA-ES over curves: each action component is piecewise linear in one observation."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from cmaes import CMA
+from numpy.typing import NDArray
+
+from dacenv.agents.search.judge import Judge
+from dacenv.envs import policies
+from dacenv.envs.policies import Policy
+
+Vector = NDArray[np.float64]
+
+_NEIGHBOUR_CORRELATION = 0.7  # Between knots, so that the search starts with smooth changes.
+
+
+@dataclass(frozen=True)
+class Curves:
+    """A family of ReLU networks around a fixed action, whose member 0 is that action.
+
+    The curves follow `main` through `knots`. Each of `others` adds a slope, scaled by its span.
+    `carried` names an observation that is added to the action, so that the curves give its change.
+    """
+
+    main: str
+    knots: Vector
+    others: dict[str, float]
+    start: Vector
+    spread: Vector
+    head: str
+    carried: str | None = None
+
+    @property
+    def dimension(self) -> int:
+        return len(self.start) * (len(self.knots) + len(self.others))
+
+    def policy(self, vector: Vector) -> Policy:
+        count = len(self.knots)
+        free = vector.reshape(len(self.start), -1) * self.spread[:, None]
+        apart = np.abs(np.subtract.outer(np.arange(count), np.arange(count)))
+        heights = (
+            self.start[:, None]
+            + free[:, :count] @ np.linalg.cholesky(_NEIGHBOUR_CORRELATION**apart).T
+        )
+        bends = np.diff(np.diff(heights) / np.diff(self.knots), prepend=0, append=0)
+        slopes = free[:, count:] / np.array(list(self.others.values()))
+        linear = list(self.others)
+        if self.carried:
+            linear, slopes = (
+                [*linear, self.carried],
+                np.column_stack([slopes, np.ones(len(slopes))]),
+            )
+        # A hidden unit per knot, and one per linear input, lifted by 1 to pass the ReLU whole.
+        hidden = np.eye(1 + len(linear))[[0] * count + list(range(1, 1 + len(linear)))]
+        layers = [
+            (hidden, np.r_[-self.knots, np.ones(len(linear))]),
+            (np.hstack([bends, slopes]), heights[:, 0] - slopes.sum(axis=1)),
+        ]
+        return policies.network([self.main, *linear], layers, activation="relu", head=self.head)
+
+
+class Evolution:
+    """One run of CMA-ES, which can be taken further in portions."""
+
+    def __init__(
+        self, judge: Judge, curves: Curves, population: int, log: Callable[..., Any] | None
+    ) -> None:
+        self.judge, self.curves, self.log = judge, curves, log
+        seed = int(judge.rng.integers(2**31))
+        self.optimiser = CMA(
+            np.zeros(max(curves.dimension, 2)), 1.0, population_size=population, seed=seed
+        )
+        self.means = [self.optimiser.mean.copy()]
+
+    def _policy(self, vector: Vector) -> Policy:
+        return self.curves.policy(vector[: self.curves.dimension])
+
+    def advance(self, share: float, generations: int) -> None:
+        judge, goal = self.judge, self.judge.share + share
+        for left in range(generations, 0, -1):
+            if judge.share >= goal:
+                return
+            vectors = [self.optimiser.ask() for _ in range(self.optimiser.population_size)]
+            # The mean runs along only to be logged.
+            members = [self._policy(vector) for vector in (self.means[-1], *vectors)]
+            together = replace(
+                members[0], weights=np.concatenate([each.weights for each in members])
+            )
+            tally = judge.sample(together, (goal - judge.share) / left)
+            mean_loss, *losses = judge.losses(tally)
+            self.optimiser.tell(list(zip(vectors, losses, strict=True)))
+            self.means.append(self.optimiser.mean.copy())
+            if self.log:
+                self.log(judge.evaluations, {"search/loss": float(mean_loss)})
+
+    def smoothed(self, generations: int, ago: int = 0) -> Policy:
+        """The average of recent means, which is less noisy than the last."""
+        stop = max(1, len(self.means) - ago)
+        return self._policy(np.mean(self.means[max(0, stop - generations) : stop], axis=0))

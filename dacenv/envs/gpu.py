@@ -1,0 +1,137 @@
+"""Running the engine's own `drive` on a CUDA GPU, one thread per run."""
+
+import functools
+import threading
+from typing import Any
+
+import numba
+import numpy as np
+
+from dacenv import limits
+from dacenv.engine import driver
+from dacenv.engine.compiler import INLINED
+from dacenv.engine.episode import EPISODE, FINISHED
+from dacenv.engine.fitness import FOREIGN
+from dacenv.engine.streams import PURPOSES, STREAM
+from dacenv.envs.batch import Batch
+from dacenv.envs.policies import Policy
+from dacenv.envs.task import Task
+from dacenv.errors import InputError, import_extra
+
+# A GPU thread is some fifty times slower than a core, so a launch takes about a tenth of a second.
+FUEL = 1_000_000
+MAX_THREADS = 2**18
+_THREADS_PER_BLOCK = 64
+_STREAMS = len(PURPOSES)
+# Neighbouring threads read these at the same index, so the run is their fastest axis.
+_INTERLEAVED = ("strings", "members", "tree", "scratch", "layers")
+
+
+def _cuda() -> Any:
+    if not numba.config.ENABLE_CUDASIM:
+        import_extra("numba_cuda", "cuda")
+    from numba import cuda
+
+    if not cuda.is_available():
+        raise InputError("device='cuda' needs an NVIDIA GPU and its driver, and none was found.")
+    return cuda
+
+
+def capacity(task: Task, controller: Any, run_bytes: int) -> int:
+    """How many runs fit on the card at once."""
+    if not isinstance(controller, Policy):
+        raise InputError(
+            "A controller written in Python cannot run on a GPU. An SB3 model can, "
+            "after dacenv.agents.export."
+        )
+    if not task.DYNAMIC and np.any(task.data.functions["kind"] == FOREIGN):
+        raise InputError("Only the built-in problems run on a GPU.")
+    free = _cuda().current_context().get_memory_info().free
+    return min(MAX_THREADS, int(min(free / 2, limits.MAX_BATCH_BYTES)) // run_bytes)
+
+
+@functools.cache
+def thread_function(state_type: np.dtype[Any], config_type: np.dtype[Any]) -> Any:
+    """What each thread does in one launch."""
+    from numba import cuda
+
+    # The simulator calls this from Python, which `drive` itself does not allow.
+    drive = numba.njit(**INLINED | {"no_cpython_wrapper": False})(driver.drive.py_func)  # type: ignore[attr-defined]
+
+    def finish_run(
+        task: Any, runs: Any, policy: Any, count: int, fuel: int, unfinished: Any
+    ) -> None:
+        i = cuda.grid(1)
+        if i >= count or runs.episodes[i]["status"] == FINISHED:
+            return
+        # The records that every evaluation touches are the thread's own while it runs.
+        episodes, streams = cuda.local.array(1, EPISODE), cuda.local.array((1, _STREAMS), STREAM)
+        states, configs = cuda.local.array(1, state_type), cuda.local.array(1, config_type)
+        episodes[0], states[0], configs[0] = runs.episodes[i], runs.states[i], runs.configs[i]
+        for purpose in range(_STREAMS):
+            streams[0, purpose] = runs.streams[i, purpose]
+        own = slice(i, i + 1)
+        run = driver.Runs(
+            episodes,
+            streams,
+            states,
+            configs,
+            runs.strings[own],
+            runs.members[own],
+            runs.tree[own],
+            runs.hitting_times[own],
+            runs.scratch[own],
+            runs.log[own],
+            runs.actions[own],
+            runs.observations[own],
+            runs.layers[own],
+            runs.final_episodes[own],
+            runs.final_observations[own],
+        )
+        episodes[0]["fuel"] = fuel
+        if not drive(task, run, policy, 0, driver.FINISH):
+            cuda.atomic.max(unfinished, 0, episodes[0]["logged"])
+        runs.episodes[i], runs.states[i], runs.configs[i] = episodes[0], states[0], configs[0]
+        for purpose in range(_STREAMS):
+            runs.streams[i, purpose] = streams[0, purpose]
+
+    return finish_run
+
+
+@functools.cache
+def _kernel(state_type: np.dtype[Any], config_type: np.dtype[Any]) -> Any:
+    return _cuda().jit(thread_function(state_type, config_type))
+
+
+def laid_out(runs: driver.Runs) -> driver.Runs:
+    return runs._replace(**{name: np.asfortranarray(getattr(runs, name)) for name in _INTERLEAVED})
+
+
+def _upload(data: Any) -> Any:
+    if isinstance(data, tuple):
+        return type(data)(*map(_upload, data))
+    # The simulator's stand-ins for device arrays cannot be passed on to compiled code.
+    return data.copy("K") if numba.config.ENABLE_CUDASIM else _cuda().to_device(data)
+
+
+def _download(array: Any) -> Any:
+    return array if numba.config.ENABLE_CUDASIM else array.copy_to_host()
+
+
+def finish(batch: Batch, count: int, cancel: threading.Event) -> None:
+    """Play the first `count` queued runs to their ends, and bring their results back."""
+    kernel = _kernel(batch.task.shape.state, batch.task.shape.config)
+    launch = kernel[-(-count // _THREADS_PER_BLOCK), _THREADS_PER_BLOCK]
+    task, runs, policy = map(_upload, (batch.task.data, laid_out(batch.runs), batch.policy))
+    while not cancel.is_set():
+        # The longest log of a run that is not through; -1 if all are.
+        unfinished = _cuda().to_device(np.array([-1], np.int64))
+        launch(task, runs, policy, count, FUEL, unfinished)
+        if (logged := unfinished.copy_to_host()[0]) < 0:
+            break
+        if batch.log and logged == runs.log.shape[1]:
+            batch.runs.log[:] = _download(runs.log)
+            batch.double_log()
+            runs = runs._replace(log=_upload(batch.runs.log))
+    for name in ("episodes", "hitting_times", "log"):
+        getattr(batch.runs, name)[:] = _download(getattr(runs, name))
