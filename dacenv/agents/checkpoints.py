@@ -48,7 +48,7 @@ def _below(prefix: str, arrays: Arrays) -> Arrays:
 
 
 def save_checkpoint(path: Path, model: Any, record: Record) -> None:
-    tensors = {}
+    tensors: dict[str, torch.Tensor] = {}
     for name, state in model.get_parameters().items():
         if "param_groups" in state:  # An optimiser, whose settings come from the recipe.
             slots = state["state"].items()
@@ -83,7 +83,7 @@ def load_checkpoint(path: Path, model: Any) -> Record:
         if replay := getattr(model, "replay_buffer", None):
             _restore_replay(replay, _below("replay", arrays))
         vars(model).update({key: state["counters"][key] for key in _COUNTERS if key in vars(model)})
-        form = {
+        form: dict[str, Any] = {
             key: tuple(value) if isinstance(value, list) else value
             for key, value in state["record"].pop("best").items()
         }

@@ -3,7 +3,7 @@
 from typing import Annotated, ClassVar, Literal, Self
 
 from gymnasium import spaces
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from dacenv import limits
 from dacenv.envs.task import Task
@@ -36,6 +36,14 @@ class LearnerOptions(BaseModel):
     validations: int = Field(20, ge=1, le=100_000)
     validation_runs: int = Field(200, ge=1, le=limits.MAX_RUNS)
     gamma: Share = 0.99
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_flag_for_a_number(cls, given: object, info: ValidationInfo) -> object:
+        name = str(info.field_name)
+        if isinstance(given, bool) and cls.model_fields[name].annotation is not bool:
+            raise ValueError(f"{name} cannot be true or false.")  # It would pass as 1 or 0.
+        return given
 
     def own_keywords(self) -> dict[str, object]:
         return self.model_dump(exclude={*LearnerOptions.model_fields, "log_std_init"})

@@ -49,8 +49,9 @@ def _seed_from(model: Any, seed: int) -> None:
 
 def build_model(task: Task, options: LearnerOptions, seed: int, workers: int | None) -> Any:
     options.check_suits(task)
+    settings = task.changed().keywords()  # With the problem objects that the task has built.
     envs = SB3VecEnv(
-        task.env_id(), options.n_envs, None, step_infos=False, workers=workers, **task.keywords()
+        task.env_id(), options.n_envs, None, step_infos=False, workers=workers, **settings
     )
     normalised = VecNormalize(
         envs,

@@ -1,6 +1,5 @@
 """Training one policy on a Dask worker that shares no disk with the caller."""
 
-import contextlib
 import tempfile
 import time
 from collections.abc import Callable
@@ -36,7 +35,7 @@ def on_worker(
             time.sleep(_POLL_SECONDS)
             done = future.done()
             for message in queue.get(batch=True):
-                share = message.get("share", share)
+                share = message["share"]
                 if "scalars" in message:
                     log(message["evaluations"], message["scalars"])
                 if "checkpoint" in message:
@@ -56,8 +55,8 @@ def _work(
     saved: bytes | None,
     queue: Any,
 ) -> Any:
-    with tempfile.TemporaryDirectory(prefix="dacenv-") as folder, contextlib.closing(queue):
-        checkpoint, sent_at, sent_version = Path(folder, "checkpoint"), 0.0, 0
+    with tempfile.TemporaryDirectory(prefix="dacenv-") as folder:
+        checkpoint, share, sent_at, sent_version = Path(folder, "checkpoint"), 0.0, 0.0, 0
         if saved is not None:
             checkpoint.write_bytes(saved)
 
@@ -65,12 +64,14 @@ def _work(
             nonlocal sent_at, sent_version
             if checkpoint.exists() and (version := checkpoint.stat().st_mtime_ns) != sent_version:
                 message["checkpoint"], sent_version = checkpoint.read_bytes(), version
-            queue.put(message, timeout=_PATIENCE_SECONDS)
+            queue.put(message | {"share": share}, timeout=_PATIENCE_SECONDS)
             sent_at = time.monotonic()
 
-        def progress(share: float) -> None:
+        def progress(done: float) -> None:
+            nonlocal share
+            share = float(done)
             if time.monotonic() - sent_at > _HEARTBEAT_SECONDS:
-                send(share=float(share))
+                send()
 
         def log(evaluations: int, scalars: dict[str, float]) -> None:
             send(evaluations=int(evaluations), scalars={k: float(v) for k, v in scalars.items()})
