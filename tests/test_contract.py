@@ -221,7 +221,7 @@ def test_wrong_settings_raise_at_once(env_id):
     for make in (gym.make, gym.make_vec, dacenv.agents.make_vec_env):
         with pytest.raises((TypeError, dacenv.InputError), match="Did you mean 'interval'"):
             make(env_id, intervall=5)
-    wrong = {"Did you mean 'auc_gap'": {"reward": "aucgap"}, "interval": {"interval": 0}}
+    wrong = {"Did you mean 'auc_gap'": {"reward": "auc_gp"}, "interval": {"interval": 0}}
     if "DSM" not in env_id:
         wrong["above the optimum"] = {"target": 101}
     for message, settings in wrong.items():

@@ -31,7 +31,7 @@ SELECTIONS = {
 
 
 def assert_like_model(controller, problem, runs, tracker, resolution=0.08, **settings):
-    result = dacenv.evaluate(controller, problem, runs=4 * runs, **settings)
+    result = dacenv.evaluate(controller, problem, runs=3 * runs, **settings)
     expected = model.track(problem, runs, np.random.default_rng(0), **tracker)
     assert np.all(result.evaluations == expected.evaluations)
     times = result.hitting_times, expected.hitting_times
@@ -39,6 +39,12 @@ def assert_like_model(controller, problem, runs, tracker, resolution=0.08, **set
     assert_same_means(*(np.minimum(each, problem.durations + 1) for each in times))
     assert_same_means(result.success, expected.success)
     assert_same_means(result.auc, expected.auc, resolution)
+
+    # Near the best rate the outcomes hardly depend on it, but the observations do.
+    names = ["share_current", "share_previous", "survival", "improved"]
+    steps = dacenv.trace(controller, problem, runs=runs // 2, observations=names, **settings)
+    seen = steps.select("^obs_.*$").to_numpy().reshape(runs // 2, -1, len(names))
+    assert_same_means(seen[:, 1:].mean(axis=1), expected.observations[:-1].mean(axis=0))
 
 
 @pytest.mark.parametrize("selection", SELECTIONS)

@@ -13,6 +13,7 @@ class Outcome(NamedTuple):
     auc: np.ndarray
     evaluations: int
     parents: np.ndarray
+    observations: np.ndarray  # [generation, run, observation]
 
 
 def targets(start, m, runs, rng):
@@ -44,6 +45,10 @@ def best(count, *keys, rng):
     return np.lexsort([rng.random(keys[0].shape), *reversed(keys)])[:, ::-1][:, :count]
 
 
+def survival(before, after):
+    return ((before > 0) & (after > 0)).sum(axis=1) / np.maximum((before > 0).sum(axis=1), 1)
+
+
 def track(problem, runs, rng, *, mu, lam, selection, rate, size=4, adaptation=None, rule=None):
     """`adaptation` is (A, b, p_inc), with `rate` as the floor.
 
@@ -60,6 +65,7 @@ def track(problem, runs, rng, *, mu, lam, selection, rate, size=4, adaptation=No
     parents = rng.random((runs, mu, problem.n)) < 0.5
     parents[..., : problem.l1] = history[0][:, None]
     parent_scores, parent_rates = np.ones((runs, mu)), np.full((runs, mu), float(rate))
+    seen = []
     for now in range(0, len(phases), lam):
         chosen = every, rng.integers(mu, size=(runs, lam))
         rates = parent_rates[chosen]
@@ -72,8 +78,9 @@ def track(problem, runs, rng, *, mu, lam, selection, rate, size=4, adaptation=No
         scores = np.hstack([fitness(pool[:, [k]], history, phases[now + k]) for k in range(lam)])
         hit[:, now : now + lam] = scores == 2
         last = phases[now + lam - 1]
+        before, after = parent_scores[chosen], scores
         if rule:
-            rates = rule(rates[:, :1], history[last].shape[1], parent_scores[chosen], scores)
+            rates = rule(rates[:, :1], history[last].shape[1], before, after)
             rates = np.broadcast_to(rates, (runs, lam + mu))
 
         if selection == "tournament":
@@ -91,11 +98,15 @@ def track(problem, runs, rng, *, mu, lam, selection, rate, size=4, adaptation=No
         parents, parent_scores, parent_rates = (
             each[every, survivors] for each in (pool, scores, rates)
         )
+        shares = [(parent_scores == score).mean(axis=1) for score in (2, 1)]
+        seen.append(np.c_[*shares, survival(before, after), (after > before).mean(axis=1)])
 
     spans = [hit[:, a:b] for a, b in itertools.pairwise(np.r_[0, durations.cumsum()])]
     times = np.column_stack([np.where(s.any(axis=1), s.argmax(axis=1) + 1, np.inf) for s in spans])
     auc = np.maximum(durations - times + 1, 0).sum(axis=1) / durations.sum()
-    return Outcome(times, matches(parents, history[-1]).any(axis=1), auc, len(phases), parents)
+    return Outcome(
+        times, matches(parents, history[-1]).any(axis=1), auc, len(phases), parents, np.array(seen)
+    )
 
 
 def oracle(rates, length, before, after):
@@ -104,8 +115,7 @@ def oracle(rates, length, before, after):
 
 def survival_rule(floor):
     def rule(rates, length, before, after):
-        at_risk = (before > 0).sum(axis=1, keepdims=True)
-        share = ((before > 0) & (after > 0)).sum(axis=1, keepdims=True) / np.maximum(at_risk, 1)
+        at_risk, share = (before > 0).any(axis=1, keepdims=True), survival(before, after)[:, None]
         return np.where(at_risk, np.clip(rates * np.exp(2 * (share - 0.37)), floor, 0.5), rates)
 
     return rule
