@@ -37,6 +37,7 @@ def test_a_loosely_typed_recipe_reads_as_the_clean_one():
         ({"gamma": 1.5}, "gamma", "less than or equal to 1"),
         ({"steps": True}, "steps", "steps"),
         ({"batch_size": 100}, "[ppo]", "must divide"),
+        ({"n_envs": 2**18, "layers": [1024]}, "algorithm", "activations"),
         ({"n_steps": 10**6}, "[ppo]", "above the limit"),
         ({"algorithm": "sac", "learning_starts": 5000}, "[sac]", "must be below steps"),
         ({"top": "seeds = [-1]"}, "seeds", "at least 0"),

@@ -121,6 +121,18 @@ def test_a_seed_gives_the_same_agent_again(algorithm):
     assert sum(gains) == pytest.approx(1)
 
 
+@pytest.mark.parametrize("algorithm", ["ppo", "dqn", "sac"])
+def test_divergence_is_named_and_saves_no_agent(algorithm, monkeypatch):
+    def overflow(optimiser):
+        for weights in optimiser.param_groups[0]["params"]:
+            weights.data.fill_(math.nan)
+
+    monkeypatch.setattr("torch.optim.Adam.step", overflow)
+    with pytest.raises(dacenv.InputError, match="diverged"):
+        dacenv.train(write_recipe(algorithm), "out")
+    assert not Path("out/seed-0/agent.json").exists()
+
+
 def test_without_the_extra_search_works_and_ppo_names_it(python):
     write_recipe("cma", 'objective = "ert"')
     done = python("-c", WITHOUT_EXTRA, "train", "recipe.toml", "--out", "searched")

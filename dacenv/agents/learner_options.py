@@ -10,6 +10,7 @@ from dacenv.envs.task import Task
 from dacenv.errors import InputError
 
 MAX_SAMPLES = 10_000_000  # Steps in one rollout, replay buffer or batch.
+MAX_ACTIVATIONS = 2**27  # Units of the network times the rows that it takes at once.
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
@@ -36,6 +37,7 @@ class LearnerOptions(BaseModel):
     validations: int = Field(20, ge=1, le=100_000)
     validation_runs: int = Field(200, ge=1, le=limits.MAX_RUNS)
     gamma: Share = 0.99
+    batch_size: Samples = 512
 
     @field_validator("*", mode="before")
     @classmethod
@@ -53,6 +55,12 @@ class LearnerOptions(BaseModel):
             raise InputError(
                 f"{self.NAME} needs {' or '.join(kind.__name__ for kind in self.SPACES)} actions, "
                 f"but those of {task.env_id()} are {task.action_space}. {self.ADVICE}"
+            )
+        rows, units = max(self.batch_size, self.n_envs), sum(self.layers) + sum(task.choices)
+        if rows * units > MAX_ACTIVATIONS:
+            raise InputError(
+                f"{rows:,} rows through {units:,} units pass the limit of {MAX_ACTIVATIONS:,} "
+                "activations. Use smaller layers, batch_size or n_envs."
             )
 
 
@@ -85,7 +93,6 @@ class PPOOptions(LearnerOptions):
 class ReplayOptions(LearnerOptions):
     buffer_size: Samples = 200_000
     learning_starts: int = Field(10_000, ge=0)
-    batch_size: Samples = 512
     train_freq: Samples = 1
     gradient_steps: Samples = 1
     n_steps: int = Field(1, ge=1, le=100)

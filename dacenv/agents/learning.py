@@ -24,6 +24,7 @@ from dacenv.agents.validation import merit, validate
 from dacenv.envs.policies import Policy
 from dacenv.envs.seeds import derive_seeds
 from dacenv.envs.task import Task
+from dacenv.errors import InputError
 
 _ONE_LEARNER = threading.Lock()
 
@@ -38,6 +39,18 @@ def _alone_on_one_thread() -> Iterator[None]:
             yield
         finally:
             torch.set_num_threads(threads)
+
+
+@contextlib.contextmanager
+def _naming_divergence(model: Any) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        if all(weights.isfinite().all() for weights in model.policy.parameters()):
+            raise
+        raise InputError(
+            f"Training diverged within {model.num_timesteps:,} steps. Lower learning_rate."
+        ) from error
 
 
 def _seed_from(model: Any, seed: int) -> None:
@@ -69,6 +82,7 @@ def build_model(task: Task, options: LearnerOptions, seed: int, workers: int | N
         normalised,
         learning_rate=LinearSchedule(options.learning_rate, options.final_learning_rate, 1.0),
         gamma=options.gamma,
+        batch_size=options.batch_size,
         policy_kwargs=network,
         seed=int(derive_seeds(seed, "weights", 1)[0] % 2**32),
         device="cpu",
@@ -163,7 +177,8 @@ def learn(
 
     if (remaining := options.steps - model.num_timesteps) > 0:
         milestones = _Milestones(options, take_stock, progress)
-        model.learn(remaining, milestones, log_interval=None, reset_num_timesteps=False)
+        with _naming_divergence(model):
+            model.learn(remaining, milestones, log_interval=None, reset_num_timesteps=False)
     assert record.best is not None
     return record.best, {
         "steps": model.num_timesteps,
