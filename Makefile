@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup test lint demo
+.PHONY: setup test lint demo thesis baselines benchmark
 
 setup: .venv/installed
 
@@ -21,3 +21,21 @@ lint: setup
 
 demo: setup
 	$(BIN)/python agents/demo.py
+
+thesis: setup
+	$(BIN)/python -m baselines.thesis.run
+
+baselines: thesis
+	$(BIN)/python -m baselines.leaderboard.ship
+	$(BIN)/python -m baselines.dsm.run
+	$(BIN)/python -m baselines.leaderboard.run
+	$(BIN)/python -m baselines.leaderboard.evidence
+	$(BIN)/python -m baselines.leaderboard.cards
+
+# The peers stay out of .venv, since DACBench pins other versions of our dependencies.
+build/peers: | setup
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ \
+		dacbench==0.5.6 configspace more-itertools imageio deap
+
+benchmark: setup build/peers
+	PYTHONPATH=build/peers $(BIN)/python -m benchmarks.run

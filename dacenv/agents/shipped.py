@@ -14,34 +14,20 @@ from dacenv.problems import PBOProblem
 FOLDER = Path(__file__).parent / "trained"
 GENERALIST = "GAControl-generalist"
 
-# The standard benchmark of generalisation. Each kind of landscape occurs on both sides.
-TRAINING_PROBLEMS = ("F1", "F2", "F4", "F6", "F8", "F11", "F13", "F15", "F19", "F20", "F22", "F24")
+# The standard benchmark of generalisation. No problem and no size is on both sides.
+TRAINING_PROBLEMS = tuple(f"F{k}" for k in (1, 2, 4, 6, 8, 11, 13, 15, 19, 20, 22, 24))
 TRAINING_SIZES = (25, 100)
-TEST_PROBLEMS = (
-    "F3",
-    "F5",
-    "F7",
-    "F9",
-    "F10",
-    "F12",
-    "F14",
-    "F16",
-    "F17",
-    "F18",
-    "F21",
-    "F23",
-    "F25",
-)
+TEST_PROBLEMS = tuple(f"F{k}" for k in (3, 5, 7, 9, 10, 12, 14, 16, 17, 18, 21, 23, 25))
 TEST_SIZES = (64, 144)
 
 
 def shipped_folder(task: Task) -> Path:
     """Where the agent for this environment and problem is, if there is one."""
     env, problem = type(task).__name__, task.problems[0]
-    if task.DYNAMIC:
+    if isinstance(task, LeadingOnesRLS) and task.strengths == list(range(1, 100, 5)):
+        return FOLDER / f"{env}-n100-spread20"
+    if task.DYNAMIC or isinstance(task, LeadingOnesRLS):
         return FOLDER / env
-    if isinstance(task, LeadingOnesRLS):
-        return FOLDER / f"{env}-n{problem.n}"
     if all(isinstance(each, PBOProblem) and each.name == problem.name for each in task.problems):
         return FOLDER / f"{env}-{problem.name}"
     return FOLDER / f"{env}-generalist"
@@ -58,7 +44,7 @@ class Shipped(Controller):
         folder = FOLDER / GENERALIST if self.name == "generalist" else shipped_folder(task)
         if not folder.is_dir():
             raise InputError(
-                f"No agent ships for {task.env_id()} on {task.problems[0].name} at n = {task.problems[0].n}. "
+                f"No agent ships for {task.env_id()} on {task.problems[0].name}. "
                 "`dacenv list` shows those that do, and `dacenv train` makes one."
             )
         agent = load_agent(folder)

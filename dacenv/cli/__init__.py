@@ -1,6 +1,7 @@
 """The `dacenv` command. Each subcommand imports what it needs only when it runs."""
 
 import sys
+import warnings
 
 import typer
 
@@ -24,6 +25,7 @@ app.command()(report.export)
 
 
 def main() -> None:
+    warnings.formatwarning = lambda message, *_, **__: f"Note: {message}\n"
     try:
         app()
     except (InputError, OSError, FloatingPointError) as error:

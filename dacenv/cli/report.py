@@ -1,9 +1,5 @@
 """`dacenv report` and `dacenv export`."""
 
-import contextlib
-import sys
-import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,14 +16,6 @@ Results = Annotated[
     typer.Argument(help="What evaluate, compare or study stored with --out, or IOHprofiler data."),
 ]
 _IOH = "For IOHprofiler data (by default as in the other results)"
-
-
-@contextlib.contextmanager
-def _warnings_as_notes() -> Iterator[None]:
-    with warnings.catch_warnings(record=True) as caught:
-        yield
-    for message in dict.fromkeys(str(each.message) for each in caught):
-        print(f"Note: {message}", file=sys.stderr)
 
 
 def _load(paths: list[Path], **settings: Any) -> "pl.DataFrame":
@@ -72,14 +60,13 @@ def report(
             "--budget and --target apply to IOHprofiler data; stored runs keep theirs."
         )
     first = results[0]
-    with _warnings_as_notes():
-        written = write_report(
-            _load(results, budget=budget, target=target),
-            out or (first if first.is_dir() else first.parent) / "report",
-            baseline=baseline,
-            title=", ".join(path.resolve().name for path in results),
-            illustrate=illustrate if replays else None,
-        )
+    written = write_report(
+        _load(results, budget=budget, target=target),
+        out or (first if first.is_dir() else first.parent) / "report",
+        baseline=baseline,
+        title=", ".join(path.resolve().name for path in results),
+        illustrate=illustrate if replays else None,
+    )
     if json:
         tables = {name: written.tables[name].to_dicts() for name in ("summary", "cells")}
         print_json({"page": str(written.files[0]), "files": list(map(str, written.files))} | tables)
@@ -97,8 +84,7 @@ def export(
     from dacenv.studies.ioh_export import export_ioh
 
     form = one_of("format", form, ("ioh",))
-    with _warnings_as_notes():
-        runs = export_ioh(_load(results), out)
+    runs = export_ioh(_load(results), out)
     if json:
         print_json({"out": str(out), "format": form, "runs": runs})
     else:

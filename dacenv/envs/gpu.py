@@ -25,6 +25,7 @@ _THREADS_PER_BLOCK = 64
 _STREAMS = len(PURPOSES)
 # Neighbouring threads read these at the same index, so the run is their fastest axis.
 _INTERLEAVED = ("strings", "members", "tree", "scratch", "layers")
+_launching = threading.Lock()
 
 
 def _cuda() -> Any:
@@ -107,31 +108,44 @@ def laid_out(runs: driver.Runs) -> driver.Runs:
     return runs._replace(**{name: np.asfortranarray(getattr(runs, name)) for name in _INTERLEAVED})
 
 
-def _upload(data: Any) -> Any:
-    if isinstance(data, tuple):
-        return type(data)(*map(_upload, data))
-    # The simulator's stand-ins for device arrays cannot be passed on to compiled code.
-    return data.copy("K") if numba.config.ENABLE_CUDASIM else _cuda().to_device(data)
+class _Transfers:
+    """Copies on a CUDA stream of their own, so that batches from several threads overlap."""
 
+    def __init__(self) -> None:
+        self.stream = _cuda().stream()
 
-def _download(array: Any) -> Any:
-    return array if numba.config.ENABLE_CUDASIM else array.copy_to_host()
+    def upload(self, data: Any) -> Any:
+        if isinstance(data, tuple):
+            return type(data)(*map(self.upload, data))
+        if numba.config.ENABLE_CUDASIM:  # Its stand-ins for arrays cannot enter compiled code.
+            return data.copy("K")
+        array = _cuda().to_device(data, stream=self.stream)
+        self.stream.synchronize()
+        return array
+
+    def download(self, array: Any) -> Any:
+        host = array if numba.config.ENABLE_CUDASIM else array.copy_to_host(stream=self.stream)
+        self.stream.synchronize()
+        return host
 
 
 def finish(batch: Batch, count: int, cancel: threading.Event) -> None:
     """Play the first `count` queued runs to their ends, and bring their results back."""
-    kernel = _kernel(batch.task.shape.state, batch.task.shape.config)
-    launch = kernel[-(-count // _THREADS_PER_BLOCK), _THREADS_PER_BLOCK]
-    task, runs, policy = map(_upload, (batch.task.data, laid_out(batch.runs), batch.policy))
+    card, blocks = _Transfers(), -(-count // _THREADS_PER_BLOCK)
+    task, runs, policy = map(card.upload, (batch.task.data, laid_out(batch.runs), batch.policy))
     while not cancel.is_set():
         # The longest log of a run that is not through; -1 if all are.
-        unfinished = _cuda().to_device(np.array([-1], np.int64))
-        launch(task, runs, policy, count, FUEL, unfinished)
-        if (logged := unfinished.copy_to_host()[0]) < 0:
+        unfinished = card.upload(np.array([-1], np.int64))
+        with _launching:  # A launch returns at once, unless it is the first and compiles.
+            kernel = _kernel(batch.task.shape.state, batch.task.shape.config)
+            kernel[blocks, _THREADS_PER_BLOCK, card.stream](
+                task, runs, policy, count, FUEL, unfinished
+            )
+        if (logged := card.download(unfinished)[0]) < 0:
             break
         if batch.log and logged == runs.log.shape[1]:
-            batch.runs.log[:] = _download(runs.log)
+            batch.runs.log[:] = card.download(runs.log)
             batch.double_log()
-            runs = runs._replace(log=_upload(batch.runs.log))
+            runs = runs._replace(log=card.upload(batch.runs.log))
     for name in ("episodes", "hitting_times", "log"):
-        getattr(batch.runs, name)[:] = _download(getattr(runs, name))
+        getattr(batch.runs, name)[:] = card.download(getattr(runs, name))

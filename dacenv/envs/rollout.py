@@ -61,10 +61,12 @@ def rollout(
     device: str = "cpu",
     log: bool = False,
     progress: Callable[[int], object] | None = None,
+    abandon: threading.Event | None = None,
 ) -> Outcome:
     """Play one run per seed; `variants` says which of a policy's weight vectors controls each.
 
-    `progress` is called, from any thread, with the number of runs that have just ended.
+    `progress` is called, from any thread, with the number of runs that have just ended. Another
+    thread may set `abandon` to end the call with `CancelledError`.
     """
     workers, total = worker_count(workers), len(seeds)
     if (size := total * (EPISODE.itemsize + 8 * task.shape.targets)) > limits.MAX_BATCH_BYTES:
@@ -115,7 +117,7 @@ def rollout(
             if progress:
                 progress(count)
 
-    in_parallel(work, min(workers, total))
+    in_parallel(work, min(workers, total), abandon)
     return outcome
 
 

@@ -4,7 +4,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 
 from dacenv import limits
 from dacenv.errors import whole_number
@@ -22,9 +22,22 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(limits.MAX_WORKERS, thread_name_prefix="dacenv")
 
 
-def in_parallel(work: Callable[[threading.Event], None], workers: int) -> None:
+class _Stop(threading.Event):
+    """Also counts as set when an outer event is."""
+
+    def __init__(self, outer: threading.Event | None) -> None:
+        super().__init__()
+        self.outer = outer
+
+    def is_set(self) -> bool:
+        return super().is_set() or (self.outer is not None and self.outer.is_set())
+
+
+def in_parallel(
+    work: Callable[[threading.Event], None], workers: int, abandon: threading.Event | None = None
+) -> None:
     """Run `work` on this thread and workers - 1 others. After an error, its event says to stop."""
-    stop = threading.Event()
+    stop = _Stop(abandon)
 
     def guarded() -> None:
         try:
@@ -43,3 +56,5 @@ def in_parallel(work: Callable[[threading.Event], None], workers: int) -> None:
         for other in others:
             other.exception()
         raise
+    if stop.is_set():
+        raise CancelledError

@@ -30,7 +30,7 @@ class Threads:
     def __init__(self, count: int, **how: Any) -> None:
         self.finished: queue.SimpleQueue[tuple[Job, Fetch]] = queue.SimpleQueue()
         self._waiting: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
-        self._count, self._how, self._closed = count, how, False
+        self._count, self._how, self._closed = count, how, threading.Event()
         for _ in range(count):
             threading.Thread(target=self._work, name="dacenv-study", daemon=True).start()
 
@@ -41,15 +41,15 @@ class Threads:
         self._waiting.put(job)
 
     def close(self) -> None:
-        self._closed = True
+        self._closed.set()
         for _ in range(self._count):
             self._waiting.put(None)
 
     def _work(self) -> None:
-        while (job := self._waiting.get()) and not self._closed:
+        while (job := self._waiting.get()) and not self._closed.is_set():
             outcome: tuple[Result, float] | BaseException
             try:
-                outcome = timed_run(**job.arguments(), **self._how)
+                outcome = timed_run(**job.arguments(), **self._how, abandon=self._closed)
             except BaseException as error:
                 outcome = error
             self.finished.put((job, functools.partial(_unwrap, outcome)))

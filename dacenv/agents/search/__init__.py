@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,7 @@ class SearchOptions(BaseModel):
     population: int = Field(32, ge=4, le=10_000)
     generations: int = Field(60, ge=1, le=100_000)
     spread: float = Field(0.1, gt=0, le=10)
+    imitate: Literal["survival-rule", "one-fifth", "oracle"] | None = None
 
 
 def search(
@@ -66,10 +67,12 @@ def search(
         how,
     )
     if task.DYNAMIC and task.choices == (0,) and "rate" in task.observations:
-        method, policy = "CMA-ES", _evolve(judge, [_rate_changes(task, options)], options, log)
+        method, policy = "CMA-ES", _evolve(judge, [_rate_changes(judge, options)], options, log)
+    elif options.imitate:
+        raise InputError("imitate needs DSMRate with continuous rates and the observation 'rate'.")
     else:
         starts = tune_action(judge, options.warm_start)
-        seen = judge.watch(policies.constant(starts[0]), _WATCHED_RUNS)
+        seen, _ = judge.watch(policies.constant(starts[0]), _WATCHED_RUNS)
         main = _main_observation(task)
         knots = _knots(options, seen.pop(main))
         if hasattr(task, "portfolio") and not isinstance(task, LeadingOnesRLS):
@@ -115,14 +118,18 @@ def _knots(options: SearchOptions, values: NDArray[Any]) -> NDArray[np.float64]:
     return np.unique(np.quantile(values.astype(float), np.linspace(0, 1, count)).round(4) - 1e-4)
 
 
-def _rate_changes(task: Task, options: SearchOptions) -> Curves:
+def _rate_changes(judge: Judge, options: SearchOptions) -> Curves:
     """On DSM no fixed rate is a useful start, so the curves say how to change the present one."""
+    task = judge.task
     main = _main_observation(task)
     others = {name: 1.0 for name in task.observations if name not in (main, "rate")}
     knots = _knots(options, np.array([0, 1]))
-    return Curves(
+    curves = Curves(
         main, knots, others, np.zeros(1), np.array([options.spread]), "clip", carried="rate"
     )
+    if options.imitate is None:
+        return curves
+    return curves.imitating(*judge.watch(Policy(options.imitate), 10 * _WATCHED_RUNS))
 
 
 def _rival_starts(judge: Judge, best: NDArray[np.float64]) -> list[NDArray[np.float64]]:
@@ -149,6 +156,6 @@ def _evolve(judge: Judge, families: list[Curves], options: SearchOptions, log: A
         leader.smoothed(span, ago)
         for span, ago in ((1, 0), (4, 0), (12, 0), (30, 0), (4, 6), (6, 15))
     ]
-    # The fixed action stands too, so that a search that found nothing loses nothing.
+    # The start stands too, so that a search that found nothing loses nothing.
     finalists += [rivals[0].smoothed(3), families[0].policy(np.zeros(families[0].dimension))]
     return finalists[race(judge, finalists, _FINAL_SHARE, screen=False)[0]]

@@ -19,7 +19,7 @@ _NEIGHBOUR_CORRELATION = 0.7  # Between knots, so that the search starts with sm
 
 @dataclass(frozen=True)
 class Curves:
-    """A family of ReLU networks around a fixed action, whose member 0 is that action.
+    """A family of ReLU networks around the fixed action `start`, or around an imitation.
 
     The curves follow `main` through `knots`. Each of `others` adds a slope, scaled by its span.
     `carried` names an observation that is added to the action, so that the curves give its change.
@@ -32,19 +32,31 @@ class Curves:
     spread: Vector
     head: str
     carried: str | None = None
+    centre: Vector | float = 0.0
 
     @property
     def dimension(self) -> int:
         return len(self.start) * (len(self.knots) + len(self.others))
 
+    @property
+    def _mixing(self) -> Vector:
+        """Turns independent draws into the knots' correlated heights."""
+        order = np.arange(len(self.knots))
+        return np.linalg.cholesky(_NEIGHBOUR_CORRELATION ** np.abs(order[:, None] - order))
+
+    def imitating(self, seen: dict[str, NDArray[Any]], actions: NDArray[Any]) -> "Curves":
+        """This family, centred on the member that best fits a teacher's `actions`."""
+        hats = [np.interp(seen[self.main], self.knots, row) for row in np.eye(len(self.knots))]
+        linear = [seen[name] / span for name, span in self.others.items()]
+        features = np.column_stack([np.transpose(hats) @ self._mixing, *linear])
+        wanted = actions - self.start - (seen[self.carried][:, None] if self.carried else 0)
+        fit = np.linalg.lstsq(features, wanted / self.spread, rcond=1e-4)[0]
+        return replace(self, centre=fit.T.ravel())
+
     def policy(self, vector: Vector) -> Policy:
         count = len(self.knots)
-        free = vector.reshape(len(self.start), -1) * self.spread[:, None]
-        apart = np.abs(np.subtract.outer(np.arange(count), np.arange(count)))
-        heights = (
-            self.start[:, None]
-            + free[:, :count] @ np.linalg.cholesky(_NEIGHBOUR_CORRELATION**apart).T
-        )
+        free = (self.centre + vector).reshape(len(self.start), -1) * self.spread[:, None]
+        heights = self.start[:, None] + free[:, :count] @ self._mixing.T
         bends = np.diff(np.diff(heights) / np.diff(self.knots), prepend=0, append=0)
         slopes = free[:, count:] / np.array(list(self.others.values()))
         linear = list(self.others)

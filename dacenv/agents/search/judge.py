@@ -116,14 +116,16 @@ class Judge:
         known = tally[:, SUCCESSES] >= 10
         self._typical[known] = _ert(tally[known])
 
-    def watch(self, policy: Policy, runs: int) -> dict[str, NDArray[np.float32]]:
-        """Each observation's values over the steps of some runs, but for the first step."""
+    def watch(self, policy: Policy, runs: int) -> tuple[dict[str, NDArray[Any]], NDArray[Any]]:
+        """Each observation's values over the steps of some runs, and the actions that followed."""
         batch = Batch(self.task, runs, policy)
         batch.queue(slice(None), derive_seeds(self.seed, "search", runs, first=self.runs))
         watched = itertools.islice(steps(batch, runs, policy), _MOST_WATCHED_STEPS)
-        first, *later = (observations for _, observations in watched)
+        # The first step sees nothing of the problem.
+        first, *later = ((seen, batch.actions[running]) for running, seen in watched)
         self._spend(int(batch.episodes["evaluations"].sum()), runs)
-        return dict(zip(self.task.observations, np.concatenate(later or [first]).T, strict=True))
+        seen, actions = map(np.concatenate, zip(*later or [first], strict=True))
+        return dict(zip(self.task.observations, seen.T, strict=True)), actions
 
 
 def _ert(tally: Tally) -> NDArray[np.float64]:

@@ -1,0 +1,71 @@
+"""Steps through each interface, against DACBench."""
+
+import gymnasium as gym
+import numpy as np
+
+import dacenv
+from benchmarks import peers
+from benchmarks.engine import millions, times
+from benchmarks.peers import rate
+
+STRENGTHS = [1, 2, 4, 8, 16]
+RLS = "dacenv/LeadingOnesRLS-v0"
+ONE_EVALUATION = {"n": 100, "strengths": STRENGTHS, "step_on": "generation"}
+
+
+def batch_steps(envs, actions: np.ndarray) -> float:
+    envs.reset()
+
+    def steps() -> float:
+        for row in actions:
+            envs.step(row)
+        return actions.shape[0] * actions.shape[1]
+
+    return rate(steps, 0.2)
+
+
+def against_dacbench() -> list[dict]:
+    rng = np.random.default_rng(0)
+
+    def drawn(*shape: int) -> np.ndarray:
+        return rng.integers(len(STRENGTHS), size=shape)
+
+    actions = drawn(1000).tolist()
+    rates = {
+        "DACBench": peers.single_steps(peers.dacbench_env(100, STRENGTHS), actions),
+        "`gym.make`": peers.single_steps(gym.make(RLS, **ONE_EVALUATION), actions),
+    }
+    for size in (1, 64, 1024, 16_384):
+        envs = gym.make_vec(RLS, size, workers=1, **ONE_EVALUATION)
+        rates[f"`gym.make_vec`, {size:,} envs"] = batch_steps(envs, drawn(16, size))
+    envs = gym.make_vec(RLS, 16_384, **ONE_EVALUATION)
+    rates["the same on all cores"] = batch_steps(envs, drawn(16, 16_384))
+    for size in (1, 64, 1024):
+        envs = dacenv.agents.make_vec_env(RLS, size, workers=1, **ONE_EVALUATION)
+        rates[f"SB3 adapter, {size:,} envs"] = batch_steps(envs, drawn(16, size))
+    return [
+        {
+            "interface": label,
+            "M steps/s": millions(value),
+            "ratio": times(value / rates["DACBench"]),
+        }
+        for label, value in rates.items()
+    ]
+
+
+def defaults() -> list[dict]:
+    rows = []
+    for env_id in (name for name in gym.registry if name.startswith("dacenv/")):
+        env, envs = gym.make(env_id), gym.make_vec(env_id, 1024, workers=1)
+        env.action_space.seed(0)
+        envs.action_space.seed(0)
+        single = peers.single_steps(env, [env.action_space.sample() for _ in range(500)])
+        vector = batch_steps(envs, np.array([envs.action_space.sample() for _ in range(4)]))
+        rows.append(
+            {
+                "environment": env_id,
+                "single, µs": f"{1e6 / single:.1f}",
+                "1,024 envs, µs each": f"{1e6 / vector:.2f}",
+            }
+        )
+    return rows

@@ -1,0 +1,31 @@
+"""Every benchmark, into docs/performance.md: `make benchmark`. Arguments pick some of them."""
+
+import sys
+from pathlib import Path
+
+from baselines import tables
+from benchmarks import engine, environments, training
+
+PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+SECTIONS = {
+    section.__name__: section
+    for section in (
+        engine.headline,
+        engine.drawn_cells,
+        engine.scaling,
+        engine.frameworks,
+        engine.arrays,
+        engine.trackers,
+        engine.controllers,
+        engine.cores,
+        environments.against_dacbench,
+        environments.defaults,
+        training.training,
+    )
+}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or SECTIONS:
+        rows = (SECTIONS | {"gpu": engine.gpu})[name]()
+        print(f"{name}\n{tables.markdown(rows)}", flush=True)
+        tables.fill(PAGE, **{name: rows})
