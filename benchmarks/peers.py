@@ -1,7 +1,7 @@
 """What researchers use today, each driven in its fastest way. All return a rate per second."""
 
+import importlib.util
 import random
-import sys
 import time
 import warnings
 from collections.abc import Callable
@@ -103,18 +103,17 @@ def numpy_tracker(problem) -> float:
 
 
 def dacbench_env(n: int, strengths: list[int]):
-    import scipy.stats  # noqa: F401 (it must not meet the blanked torch below)
-    import torch
-
     # Seeing torch, DACBench 0.5.6 imports its SGD benchmark, which fails without torchvision.
-    with mock.patch.dict(sys.modules, {"torch": None}), warnings.catch_warnings(action="ignore"):
+    find = importlib.util.find_spec
+    with (
+        mock.patch(
+            "importlib.util.find_spec", lambda name: None if name == "torch" else find(name)
+        ),
+        warnings.catch_warnings(action="ignore"),
+    ):
         from dacbench.benchmarks import TheoryBenchmark
-
-        imported = dict(sys.modules)
-    sys.modules.update(imported | {"torch": torch})
     config = {"instance_set_path": f"lo_rls_{n}_random.csv", "action_choices": strengths}
-    with warnings.catch_warnings(action="ignore"):
-        return TheoryBenchmark(config).get_environment()
+    return TheoryBenchmark(config).get_environment()
 
 
 def single_steps(env, actions: list) -> float:

@@ -68,7 +68,7 @@ def verdicts(fresh: pl.DataFrame, roles: dict[str, dict[str, str]]) -> list[dict
                 "ERT of": role,
                 "over that of": baseline,
                 "geometric mean": interval(row, "geomean_solved"),
-                "median": interval(row, "median"),
+                "median": interval(row, "median_ratio"),
                 "lower on": sum(each[role].ert < each[baseline].ert for each in results.values()),
                 "never succeeded on": sum(math.isinf(each[role].ert) for each in results.values()),
             }
