@@ -46,6 +46,8 @@ def gain(results: Results, problem: str, static: str, dynamic: str) -> str:
     if math.isinf(pair[0].ert):
         return "–"
     above, below = (resampled_ratios(each.evaluations, each.success) for each in pair)
+    if pair[0].ert > 100 * pair[1].ert:
+        return f"{pair[0].ert / pair[1].ert:,.0f} times slower"
     return estimate_text(
         "gain", percentile_interval(1 - pair[0].ert / pair[1].ert, 1 - above / below)
     )
@@ -63,17 +65,28 @@ def verdicts(fresh: pl.DataFrame, roles: dict[str, dict[str, str]]) -> list[dict
     for role, baseline in [*pairs, ("one-shot-auc", "one-shot-ert")]:
         both = rows.filter(pl.col("controller").is_in([role, baseline]))
         row = aggregate(both, baseline).filter(controller=role).row(0, named=True)
+        untrapped = aggregate(both.filter(pl.col("problem") != "F24"), baseline)
         table.append(
             {
                 "ERT of": role,
                 "over that of": baseline,
-                "geometric mean": interval(row, "geomean_solved"),
+                "geometric mean": interval(row, "geomean_ratio"),
+                "without F24": interval(untrapped.filter(controller=role).row(0, named=True), "geomean_ratio"),
                 "median": interval(row, "median_ratio"),
                 "lower on": sum(each[role].ert < each[baseline].ert for each in results.values()),
-                "never succeeded on": sum(math.isinf(each[role].ert) for each in results.values()),
             }
         )
     return table
+
+
+def best_despite_rare_failures(statics: Results) -> dict[str, str]:
+    """On these problems quick GAs get stuck in under 1% of runs, which hundreds of runs miss."""
+    near = {}
+    for problem in ("F22", "F24"):
+        limit = 3 * min(result.ert for result in statics[problem].values())
+        near[problem] = [name for name, result in statics[problem].items() if result.ert < limit]
+    rows = study("rare-failures", "The GAs within three times the best ERT.", 1000, 5, near)
+    return {p: best_of(list(own.values())).controller for p, own in tables.by_problem(rows).items()}
 
 
 def main() -> None:
@@ -92,6 +105,7 @@ def main() -> None:
         }
         for kind in KINDS
     }
+    roles["best-static"] |= best_despite_rare_failures(statics)
     for kind in KINDS:
         store_choices(kind, roles[kind])
 
