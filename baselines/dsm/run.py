@@ -128,6 +128,7 @@ def main() -> None:
         success_against_rate(
             shown.filter(problem=preset), ax, "all" if PLAN[preset][0] == "all_phases" else "final"
         )
+        ax.set_title(preset)
     figure.savefig(HERE / "success.png", dpi=100)
     tracking_picture("self-adaptive", "DSM-medium", seed=0).savefig(HERE / "tracking.png", dpi=100)
 
