@@ -28,4 +28,5 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or SECTIONS:
         rows = (SECTIONS | {"gpu": engine.gpu})[name]()
         print(f"{name}\n{tables.markdown(rows)}", flush=True)
-        tables.fill(PAGE, **{name: rows})
+        if name in SECTIONS:
+            tables.fill(PAGE, **{name: rows})

@@ -18,7 +18,7 @@ SEED = 14
 def recipe_of(name: str, agent: Agent) -> str:
     problem = agent.settings["problem"]
     fitting = [key for key, pattern in SHIPPED.items() if pattern.format(problem=problem) == name]
-    return fitting[-1 if problem == "F7" else 0]
+    return next((key for key in fitting if key.endswith(str(problem).lower())), fitting[0])
 
 
 def results_of(name: str, agent: Agent, stored: list[tables.Results]) -> list[dacenv.Result]:

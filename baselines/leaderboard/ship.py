@@ -14,11 +14,13 @@ from dacenv.agents import load_agent
 from dacenv.agents.shipped import FOLDER
 from dacenv.baselines.chosen import store_choices
 from dacenv.cli.output import progress_bar
+from dacenv.studies.tuning import best_of
 
 RECIPES = tables.ROOT.parent / "agents" / "recipes"
 # By recipe, the name under which its agents ship.
 SHIPPED = {
     "cma-gacontrol": "GAControl-{problem}",
+    "cma-gacontrol-f1": "GAControl-{problem}",
     "cma-gacontrol-f7": "GAControl-{problem}",
     "cma-generalist": "GAControl-generalist",
     "cma-gaswitch": "GASwitch-{problem}",
@@ -26,6 +28,8 @@ SHIPPED = {
     "cma-dsm": "DSMRate",
     "ppo-rls-spread20": "LeadingOnesRLS-n100-spread20",
 }
+# Where one search can miss the best GA, tuned-static is the best of several: (seed, evaluations).
+MORE_SEARCHES = {"F1": [(0, 44_472_521)], "F7": [(1, 2_503_421_872), (2, 2_503_421_872)]}
 
 
 def train(recipe: Path) -> list[dacenv.agents.Agent]:
@@ -53,9 +57,13 @@ def ship(step: str) -> None:
     budget = None if step.endswith("auc") else tables.THESIS_BUDGET
     for problem in PROBLEMS:
         allowance = load_agent(FOLDER / f"GAControl-{problem}").training["evaluations"]
-        store_choices(
-            step, {problem: tuned(step, problem, allowance, problem=problem, budget=budget)}
-        )
+        settings = {"problem": problem, "budget": budget}
+        found = [tuned(step, problem, allowance, **settings)]
+        for seed, more in MORE_SEARCHES.get(problem, []) if step == "tuned-static" else []:
+            found.append(tuned(step, f"{problem}-{seed}", more, seed=seed, **settings))
+        if len(found) > 1:
+            found = [best_of(dacenv.compare(*found, runs=300, seed=6, **settings)).controller]
+        store_choices(step, {problem: found[0]})
 
 
 if __name__ == "__main__":

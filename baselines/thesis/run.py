@@ -71,7 +71,9 @@ def verdicts(fresh: pl.DataFrame, roles: dict[str, dict[str, str]]) -> list[dict
                 "ERT of": role,
                 "over that of": baseline,
                 "geometric mean": interval(row, "geomean_ratio"),
-                "without F24": interval(untrapped.filter(controller=role).row(0, named=True), "geomean_ratio"),
+                "without F24": interval(
+                    untrapped.filter(controller=role).row(0, named=True), "geomean_ratio"
+                ),
                 "median": interval(row, "median_ratio"),
                 "lower on": sum(each[role].ert < each[baseline].ert for each in results.values()),
             }

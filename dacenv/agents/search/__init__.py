@@ -1,5 +1,6 @@
 """Direct search over compiled policies: racing finds a fixed action, and CMA-ES bends it."""
 
+import contextlib
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -13,9 +14,10 @@ from dacenv.agents.search.curves import Curves, Evolution
 from dacenv.agents.search.journal import Journal
 from dacenv.agents.search.judge import Judge
 from dacenv.agents.search.racing import race, tune_action, tune_table
+from dacenv.algorithms import GA, parse_algorithm
 from dacenv.algorithms.ga import MUTATIONS
 from dacenv.engine.ga.control import MUTATION, STRENGTH
-from dacenv.envs import policies
+from dacenv.envs import levels, policies
 from dacenv.envs.ga import GAControl, LeadingOnesRLS
 from dacenv.envs.policies import Policy
 from dacenv.envs.task import Task
@@ -38,6 +40,7 @@ class SearchOptions(BaseModel):
     population: int = Field(32, ge=4, le=10_000)
     generations: int = Field(60, ge=1, le=100_000)
     spread: float = Field(0.1, gt=0, le=10)
+    start: str | None = None
     imitate: Literal["survival-rule", "one-fifth", "oracle"] | None = None
 
 
@@ -71,7 +74,7 @@ def search(
     elif options.imitate:
         raise InputError("imitate needs DSMRate with continuous rates and the observation 'rate'.")
     else:
-        starts = tune_action(judge, options.warm_start)
+        starts = tune_action(judge, options.warm_start, _known_actions(task, options))
         seen, _ = judge.watch(policies.constant(starts[0]), _WATCHED_RUNS)
         main = _main_observation(task)
         knots = _knots(options, seen.pop(main))
@@ -101,6 +104,16 @@ def search(
         "cpu_seconds": round(journal.cpu_seconds, 1),
     }
     return policy, {"method": method} | cost
+
+
+def _known_actions(task: Task, options: SearchOptions) -> list[list[int]]:
+    if options.start is None:
+        return []
+    ga = parse_algorithm(options.start)
+    if isinstance(task, GAControl) and isinstance(ga, GA):
+        with contextlib.suppress(ValueError):
+            return [levels.action_of_ga(ga)]
+    raise InputError(f"start must be a GA among the actions of GAControl, not {ga.name}.")
 
 
 def _main_observation(task: Task) -> str:

@@ -98,9 +98,9 @@ def _first_actions(judge: Judge) -> list[Any]:
     return [*map(levels.action_of_ga, (*PORTFOLIO, *climbers)), *drawn]
 
 
-def tune_action(judge: Judge, share: float) -> list[NDArray[np.float64]]:
-    """The best fixed actions, best first."""
-    first = [_canonical(judge, np.array(action)) for action in _first_actions(judge)]
+def tune_action(judge: Judge, share: float, known: Sequence[Any] = ()) -> list[NDArray[np.float64]]:
+    """The best fixed actions, best first. The `known` ones enter the first race too."""
+    first = [_canonical(judge, np.array(action)) for action in (*_first_actions(judge), *known)]
     all_listed = len(judge.task.choices) == 1
     ranked = _iterate(
         judge,
