@@ -17,7 +17,7 @@ RUNS = 2000
 
 def train(recipe, out):
     shutil.rmtree(out, ignore_errors=True)  # Otherwise the last demo's agent would serve again.
-    print("Training PPO on GARate, LeadingOnes; this takes about a minute.", flush=True)
+    print("Training PPO on GARate, LeadingOnes; this takes under a minute.", flush=True)
     with progress_bar("Training", 1) as progress:
         (agent,) = dacenv.train(recipe, out, progress=progress)
     cost = agent.training

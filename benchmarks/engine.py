@@ -64,23 +64,39 @@ def headline() -> list[dict]:
     ]
 
 
+def against_ioh(gas, problem: str, n: int, instance: int) -> dict[str, float]:
+    settings = {"problem": problem, "n": n - n % 5 if problem == "F24" else n, "instance": instance}
+    theirs = peers.ioh_batches(**settings)
+    work = min(2e5, max(300, theirs))
+    budget = int(min(work, dacenv.pbo(**settings).budget))
+    return {
+        f"{ga} on {problem}": evaluations(ga, work, budget=budget, **settings) / theirs
+        for ga in gas
+    }
+
+
 def drawn_cells() -> list[dict]:
     """Each problem with GAs and instances drawn anew on every call, so none can be tuned to."""
     rng, rows = np.random.default_rng(), []
-    for n, draws in ((16, 1), (100, 4), (225, 2), (400, 2), (900, 2), (10_000, 1)):
+    plain = [(16, 1, 2), (100, 1, 6), (225, 1, 3), (400, 1, 3), (900, 1, 2), (10_000, 1, 1)]
+    for n, last_instance, draws in [*plain, (100, 100, 2)]:
         ratios = {}
         for problem in PROBLEMS:
-            size = n - n % 5 if problem == "F24" else n
-            for ga in rng.choice(dacenv.baselines.PORTFOLIO, draws):
-                instance = int(rng.choice([1, rng.integers(2, 51), rng.integers(51, 101)]))
-                theirs = peers.ioh_batches(problem, size, instance)
-                work = min(5e5, max(300, theirs))
-                settings = {"problem": problem, "n": size, "instance": instance}
-                budget = int(min(work, dacenv.pbo(**settings).budget))
-                ratios[f"{ga} on {problem}, instance {instance}"] = (
-                    evaluations(ga, work, budget=budget, **settings) / theirs
-                )
-        rows.append({"n": f"{n:,}", "cells": len(ratios)} | spread(ratios))
+            instance = int(rng.integers(min(2, last_instance), last_instance + 1))
+            gas = rng.choice(dacenv.baselines.PORTFOLIO, draws, replace=False)
+            ratios |= against_ioh(gas, problem, n, instance)
+        instances = "1" if last_instance == 1 else "2 to 100"
+        rows.append({"n": f"{n:,}", "instances": instances, "cells": len(ratios)} | spread(ratios))
+    return rows
+
+
+def hardest_cells() -> list[dict]:
+    """The whole portfolio, on problems where `ioh` is at its quickest."""
+    rows = []
+    for problem in ("F2", "F16", "F24"):
+        ratios = against_ioh(dacenv.baselines.PORTFOLIO, problem, 100, 1)
+        under = sum(ratio < 3 for ratio in ratios.values())
+        rows.append({"problem": problem} | spread(ratios) | {"GAs under 3×": f"{under} of 80"})
     return rows
 
 

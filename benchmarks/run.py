@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from baselines import tables
-from benchmarks import engine, environments, training
+from benchmarks import engine, environments, hard_use, training
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 SECTIONS = {
@@ -12,12 +12,15 @@ SECTIONS = {
     for section in (
         engine.headline,
         engine.drawn_cells,
+        engine.hardest_cells,
         engine.scaling,
         engine.frameworks,
         engine.arrays,
         engine.trackers,
         engine.controllers,
         engine.cores,
+        hard_use.growth,
+        hard_use.interrupts,
         environments.against_dacbench,
         environments.defaults,
         training.training,

@@ -4,7 +4,7 @@ import abc
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from dacenv.algorithms import Algorithm, OneFifthEA, StaticEA
+from dacenv.algorithms import GA, Algorithm, OneFifthEA, StaticEA
 from dacenv.envs import policies
 from dacenv.envs.dsm import DSMRate, DSMSwitch
 from dacenv.envs.ga import GASwitch
@@ -60,6 +60,11 @@ class Static(Controller):
     def prepare(self, env: Env, settings: dict[str, Any]) -> Plan:
         if isinstance(self.algorithm, StaticEA) and env is None:
             settings = {"problem": DSMRate.problem} | settings
+        if isinstance(self.algorithm, GA) and env is None and "portfolio" not in settings:
+            # Building the default portfolio first would outlast a short evaluation.
+            return requested_task(
+                env, settings | {"portfolio": [self.algorithm]}
+            ), policies.constant(0)
         task = requested_task(env, settings)
         if task.DYNAMIC and isinstance(self.algorithm, OneFifthEA):
             return RateRule(self.name).prepare(env, settings)
