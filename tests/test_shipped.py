@@ -64,7 +64,7 @@ def test_the_generalist_trained_on_the_training_side_alone():
 def test_agents_score_as_their_cards_say(name):
     card = (AGENTS / "cards" / f"{name}.md").read_text(encoding="utf-8")
     problem, budget, cells = re.search(
-        r"^\| ([FD]\S+) \| ([\d,]+) \| \d+ \| (.*)", card, re.MULTILINE
+        r"^\| (F\d+|DSM-tiny) \| ([\d,]+) \| \d+ \| (.*)", card, re.MULTILINE
     ).groups()
     value, low, high = (
         float(each.replace(",", "")) for each in re.match(r"(\S+) \[(\S+), (\S+)\]", cells).groups()
