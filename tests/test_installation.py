@@ -12,8 +12,11 @@ import pytest
 ROOT = Path(__file__).parents[1]
 WITHOUT_EXTRAS = """
 import sys
-absent = "torch", "stable_baselines3", "tensorboard", "distributed", "ioh"
-sys.modules.update(dict.fromkeys(absent))
+class Absent:
+    def find_spec(name, *_):
+        if name in ("torch", "stable_baselines3", "tensorboard", "distributed", "ioh"):
+            raise ModuleNotFoundError(name=name)
+sys.meta_path.insert(0, Absent)
 import dacenv.cli
 assert "unpacked" in dacenv.__file__
 dacenv.cli.main()

@@ -6,6 +6,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba import cuda
 
 from dacenv import limits
 from dacenv.engine import driver
@@ -31,11 +32,9 @@ _launching = threading.Lock()
 def _cuda() -> Any:
     if not numba.config.ENABLE_CUDASIM:
         import_extra("numba_cuda", "cuda")
-    from numba import cuda
-
-    if not cuda.is_available():
+    if not numba.cuda.is_available():
         raise InputError("device='cuda' needs an NVIDIA GPU and its driver, and none was found.")
-    return cuda
+    return numba.cuda  # During a launch, the simulator replaces this module's own `cuda`.
 
 
 def capacity(task: Task, controller: Any, run_bytes: int) -> int:
@@ -54,8 +53,6 @@ def capacity(task: Task, controller: Any, run_bytes: int) -> int:
 @functools.cache
 def thread_function(state_type: np.dtype[Any], config_type: np.dtype[Any]) -> Any:
     """What each thread does in one launch."""
-    from numba import cuda
-
     # The simulator calls this from Python, which `drive` itself does not allow.
     drive = numba.njit(**INLINED | {"no_cpython_wrapper": False})(driver.drive.py_func)  # type: ignore[attr-defined]
 
