@@ -19,7 +19,7 @@ from dacenv.envs.policies import Policy
 from dacenv.envs.task import Task
 from dacenv.errors import InputError, import_extra
 
-# A GPU thread is some fifty times slower than a core, so a launch takes about a tenth of a second.
+# A thirtieth of a CPU call, since one GPU thread is far slower than a core.
 FUEL = 1_000_000
 MAX_THREADS = 2**18
 _THREADS_PER_BLOCK = 64
