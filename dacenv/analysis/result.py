@@ -81,3 +81,8 @@ class Result:
         problems = ", ".join(dict.fromkeys(self.problems))
         figures = f"{len(self):,} runs, {main}, AUC {self.auc.mean():.4f}"
         return f"<{self.controller} on {problems}: {figures}>"
+
+
+def standing(result: Result) -> tuple[float, float]:
+    """Sorts the best first: by ERT, and on DSM or between equal ERTs, by AUC."""
+    return 0 if result.is_dsm else result.ert, -result.auc.mean()

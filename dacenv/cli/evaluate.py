@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dacenv.analysis.result import Result
+from dacenv.analysis.result import Result, standing
 from dacenv.cli import output
 from dacenv.cli.options import Device, EnvId, ResultsOut, Runs, Seed, Workers, with_settings
 from dacenv.studies.comparison import contenders
@@ -97,14 +97,11 @@ def compare(
     evaluations = [each for own, _ in contests for each in own]
     fresh = iter(_run(evaluations, runs, seed, out, workers=workers, device=device))
     tables = [
-        sorted([*itertools.islice(fresh, len(own)), *stored], key=_rank) for own, stored in contests
+        sorted([*itertools.islice(fresh, len(own)), *stored], key=standing)
+        for own, stored in contests
     ]
     if json:
         output.print_json([output.summary(result) for table in tables for result in table])
     else:
         for table in tables:
             output.print_results(table)
-
-
-def _rank(result: Result) -> tuple[float, float]:
-    return 0 if result.is_dsm else result.ert, -result.auc.mean()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dacenv.analysis.measures import ert_by_target
-from dacenv.analysis.result import Result
+from dacenv.analysis.result import Result, standing
 from dacenv.baselines.one_shot import OneShot
 from dacenv.errors import InputError
 
@@ -55,7 +55,7 @@ def shortlist(kind: str, statics: Sequence[Result]) -> list[Candidate]:
 
     `statics` holds equally many runs of each GA of a portfolio, on one problem and instance.
     """
-    ranked = sorted(statics, key=lambda result: (result.ert, -result.auc.mean()))
+    ranked = sorted(statics, key=standing)
     if not ranked[0].success.any():
         raise InputError(
             "No GA of the portfolio reached the target. Raise the budget, or lower the target."

@@ -11,7 +11,7 @@ from dacenv import limits
 from dacenv.agents.search.judge import Judge
 from dacenv.agents.search.racing import tune_action
 from dacenv.algorithms import StaticEA
-from dacenv.analysis.result import Result
+from dacenv.analysis.result import Result, standing
 from dacenv.baselines import chosen
 from dacenv.baselines.controller import requested_task
 from dacenv.envs import levels
@@ -40,8 +40,7 @@ def rate_grid(problem: DSMProblem, fine: tuple[float, float] = (0, math.inf)) ->
 
 
 def best_of(results: Sequence[Result]) -> Result:
-    """The lowest ERT; on DSM, and between those that never succeed, the highest AUC."""
-    return min(results, key=lambda result: (0 if result.is_dsm else result.ert, -result.auc.mean()))
+    return min(results, key=standing)
 
 
 def tune(
@@ -83,7 +82,7 @@ def tune(
         statics = play(
             [StaticEA(rate=rate, **kind) for kind in STATIC_VARIANTS for rate in grid], runs, 0
         )
-        finalists = [each.controller for each in sorted(statics, key=lambda each: -each.auc.mean())]
+        finalists = [each.controller for each in sorted(statics, key=standing)]
     else:
         statics = play(task.keywords()["portfolio"], runs, 0)
         finalists = [candidate.name for candidate in shortlist(name, statics)]
