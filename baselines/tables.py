@@ -8,9 +8,9 @@ from typing import Any
 import polars as pl
 
 import dacenv
-from dacenv.analysis.measures import Estimate, estimate_text
 from dacenv.analysis.rows import from_frame
 from dacenv.cli.output import progress_bar
+from dacenv.results.estimates import Estimate, estimate_text
 from dacenv.studies.study_file import read_study
 
 ROOT = Path(__file__).parent

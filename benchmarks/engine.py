@@ -15,8 +15,8 @@ import dacenv
 from baselines.tables import PROBLEMS, ROOT
 from benchmarks import peers
 from benchmarks.peers import rate
-from dacenv.envs.threads import worker_count
 from dacenv.problems import PRESETS
+from dacenv.runtime.threads import worker_count
 
 
 def millions(value: float) -> str:

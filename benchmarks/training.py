@@ -10,7 +10,7 @@ from stable_baselines3 import PPO
 import dacenv
 from benchmarks.engine import times
 from benchmarks.peers import dacbench_env
-from dacenv.agents.recipe import read_recipe
+from dacenv.training.recipe import read_recipe
 
 RECIPE = Path(__file__).parents[1] / "agents" / "recipes" / "ppo-rls-spread20.toml"
 DACBENCH_STEPS = 10 * 2048  # Ten of default PPO's rollouts.

@@ -3,52 +3,107 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from dacenv import agents, baselines
-from dacenv.analysis.result import Result
-from dacenv.envs.registry import register
+import dacenv.envs.ga  # isort: split
+
+import dacenv.envs.dsm  # noqa: F401
+from dacenv import agents, baselines, families
 from dacenv.errors import InputError
+from dacenv.evaluation.comparison import compare
+from dacenv.evaluation.evaluation import evaluate
+from dacenv.families.declared.algorithm import Algorithm
+from dacenv.families.declared.declarations import (
+    Array,
+    Choice,
+    Convention,
+    Integer,
+    Number,
+    Real,
+    String,
+    Strings,
+    actions,
+    observation,
+    rule,
+)
 from dacenv.problems import custom, dsm, pbo
-from dacenv.studies.comparison import compare
-from dacenv.studies.evaluation import evaluate
+from dacenv.problems.lookup import problem
+from dacenv.references import import_modules_of
+from dacenv.results.result import Result
+from dacenv.version import RELEASE
 
 if TYPE_CHECKING:
-    from dacenv.analysis.rows import to_frame
-    from dacenv.studies.traces import trace
+    from dacenv.analysis.report import write_report
+    from dacenv.evaluation.contract import check_contract
+    from dacenv.evaluation.replaying import replay
+    from dacenv.evaluation.traces import trace
+    from dacenv.iohprofiler.exporting import export_ioh
+    from dacenv.iohprofiler.importing import read_ioh
+    from dacenv.results.rows import to_frame
+    from dacenv.results.store import load_results
+    from dacenv.studies.runner import run_study
+    from dacenv.training.training import train
+    from dacenv.training.tuning import tune
 
-__version__ = "0.1.0"
+__version__ = RELEASE
 __all__ = [
+    "Algorithm",
+    "Array",
+    "Choice",
+    "Convention",
     "InputError",
+    "Integer",
+    "Number",
+    "Real",
     "Result",
+    "String",
+    "Strings",
+    "actions",
     "agents",
     "baselines",
+    "check_contract",
     "compare",
     "custom",
     "dsm",
     "evaluate",
+    "export_ioh",
+    "load_results",
+    "observation",
     "pbo",
+    "problem",
+    "read_ioh",
+    "replay",
+    "rule",
+    "run_study",
     "to_frame",
     "trace",
+    "train",
+    "tune",
+    "write_report",
 ]
 
 # These import libraries that take a while, so they load on first use.
 _LAZY = {
-    "to_frame": "dacenv.analysis.rows",
-    "trace": "dacenv.studies.traces",
-    "run_study": "dacenv.studies.runner",
-    "load_results": "dacenv.studies.store",
-    "replay": "dacenv.studies.replaying",
-    "read_ioh": "dacenv.studies.ioh_import",
-    "export_ioh": "dacenv.studies.ioh_export",
-    "write_report": "dacenv.analysis.report",
-    "train": "dacenv.agents.training",
-    "tune": "dacenv.studies.tuning",
+    "write_report": "analysis.report",
+    "check_contract": "evaluation.contract",
+    "replay": "evaluation.replaying",
+    "trace": "evaluation.traces",
+    "export_ioh": "iohprofiler.exporting",
+    "read_ioh": "iohprofiler.importing",
+    "to_frame": "results.rows",
+    "load_results": "results.store",
+    "run_study": "studies.runner",
+    "train": "training.training",
+    "tune": "training.tuning",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'dacenv' has no attribute {name!r}")
-    return getattr(importlib.import_module(_LAZY[name]), name)
+    return getattr(importlib.import_module(f"dacenv.{_LAZY[name]}"), name)
 
 
-register()
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+import_modules_of(families.__name__)

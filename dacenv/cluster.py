@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from dacenv.errors import InputError, import_extra, show
+from dacenv.version import RELEASE
 
 _CONNECT_SECONDS = 10
 
@@ -69,7 +70,7 @@ def _dacenv_call(version: str, call: bytes) -> Any:
 
 
 def _version() -> str:
-    return str(sys.modules["dacenv"].__version__)
+    return RELEASE
 
 
 @functools.cache

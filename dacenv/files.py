@@ -1,6 +1,7 @@
 """Reading and writing users' files safely."""
 
 import contextlib
+import logging
 import os
 import secrets
 from collections.abc import Iterator
@@ -30,3 +31,22 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def locked(folder: Path, doing: str, wait: bool) -> Iterator[None]:
+    """Have the folder to this process alone. The system frees it when its holder is killed."""
+    import filelock
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / ".lock")
+    try:
+        held = lock.acquire(blocking=False)
+    except filelock.Timeout as error:
+        busy = f"Another process is {doing} {folder}."
+        if not wait:
+            raise InputError(busy) from error
+        logging.getLogger("dacenv").warning("%s Waiting for it to end…", busy)
+        held = lock.acquire()
+    with held:
+        yield

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from dacenv.engine.mutation import MAX_RATE
-from dacenv.errors import InputError, fold, one_of, real_number, show, whole_number
+from dacenv.errors import InputError, about, as_list, fold, one_of, real_number, show, whole_number
 from dacenv.limits import MAX_BUDGET
 
 NUMBER = r"(?:\d{1,20}(?:\.\d{0,30})?|\.\d{1,30})(?:e[-+]?\d{1,3})?"
@@ -37,6 +37,11 @@ class Rate(NamedTuple):
         real_number(what, given, 0, MAX_RATE, above=True)
         return cls(real_number(what, given, 1e-12, MAX_RATE), False)
 
+    @classmethod
+    def each_of(cls, what: str, given: Any) -> list["Rate"]:
+        with about(what):
+            return [cls.of("Each rate", each) for each in as_list(what, given)]
+
     def at(self, n: int) -> float:
         return min(self.value / n, MAX_RATE) if self.per_n else self.value
 
@@ -56,7 +61,9 @@ class Duration(NamedTuple):
             return given
         if isinstance(given, str):
             if not (match := re.fullmatch(rf"({NUMBER})?(\*?n)?", fold(given))) or not match[0]:
-                raise InputError(f"{what} must be a number or a text like '4n', not {show(given)}.")
+                raise InputError(
+                    f"{what} must be a number or a text like '4n', not {show(given)}.", what
+                )
             given = float(match[1] or 1)
             if match[2]:
                 return cls(real_number(f"{what} over n", given, 0, MAX_BUDGET, above=True), True)

@@ -1,8 +1,9 @@
-"""Users' own objects, named as `module:name`."""
+"""Importing by name: users' own objects as `module:name`, and the parts of a package."""
 
 import functools
 import importlib
 import os
+import pkgutil
 import re
 import sys
 from typing import Any
@@ -10,6 +11,12 @@ from typing import Any
 from dacenv.errors import InputError, suggest
 
 _REFERENCE = re.compile(r"([^\W\d][\w.]*):([^\W\d][\w.]*)")
+
+
+def import_modules_of(package: str) -> None:
+    """Import each module of one of dacenv's packages, so that a new part is one new file."""
+    for module in pkgutil.iter_modules(sys.modules[package].__path__):
+        importlib.import_module(f"{package}.{module.name}")
 
 
 def is_reference(text: object) -> bool:

@@ -1,10 +1,11 @@
 """TOML files that users write, checked against a pydantic model. Errors name the line."""
 
+import contextlib
 import os
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -34,6 +35,18 @@ def load_toml(path: str | os.PathLike[str], model: type[Model]) -> Model:
         # A misspelt key also leaves the right one missing; the former says more.
         first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         raise InputError(f"{place(path, first['loc'])}: {_complaint(model, first)}") from error
+
+
+@contextlib.contextmanager
+def placed(
+    path: Path, locations: Mapping[str, Location], otherwise: Location = ()
+) -> Iterator[None]:
+    """Starts the message of a mistake with the line of the first key that it blames."""
+    try:
+        yield
+    except InputError as error:
+        location = next((locations[key] for key in error.keys if key in locations), otherwise)
+        raise InputError(f"{place(path, location)}: {error}") from error
 
 
 def place(path: Path, location: Location) -> str:

@@ -35,3 +35,13 @@ def assert_frequencies(counts, chances):
 def assert_same_runs(first, second):
     for key in ("seeds", "evaluations", "success", "auc", "best_fitness", "hitting_times"):
         np.testing.assert_array_equal(getattr(first, key), getattr(second, key), key)
+
+
+def built_in_envs():
+    """By id, without the algorithms that tests have defined."""
+    from dacenv.runtime.registry import TASKS
+
+    def module(task):
+        return (task.CODE.algorithm if hasattr(task, "CODE") else task).__module__
+
+    return {key: task for key, task in TASKS.items() if module(task).startswith("dacenv.")}

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from dacenv.analysis.result import Result
-from dacenv.analysis.rows import to_frame
+from dacenv.results.result import Result
+from dacenv.results.rows import to_frame
 
 
 def rows(controller, lengths, problem="P1", budget=1000, *, target=1.0, seed=0, settings=None):
@@ -15,6 +15,7 @@ def rows(controller, lengths, problem="P1", budget=1000, *, target=1.0, seed=0, 
             controller=controller,
             env="dacenv/GASwitch-v0",
             settings=settings or {},
+            terms={key: each for key, each in (settings or {}).items() if key == "budget_set"},
             seeds=seed * 10**6 + np.arange(count),
             problems=np.full(count, problem, object),
             sizes=np.full(count, 10),

@@ -2,8 +2,8 @@
 
 from hypothesis import strategies as st
 
-from dacenv.algorithms.ga import CROSSOVERS, GROWTH_RULES
 from dacenv.baselines import GA, SelfAdaptiveEA, StaticEA
+from dacenv.envs.levels import CROSSOVERS, GROWTH_RULES
 
 rates = st.sampled_from([1e-12, "0.01/n", "1/n", 0.5]) | st.floats(1e-4, 0.5)
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from dacenv.envs.ga import GARate
-from dacenv.envs.policies import network
+from dacenv.envs.wrapping import Interface
+from dacenv.runtime.policies import network
 
 GUARD_SECONDS = 600  # Against a hang; it allows for compiling on a busy machine.
 SMALL = {"controllers": ["(1+1)EA>0", "(1+1)RLS-1"], "problems": ["F1", "F2"], "n": 16, "runs": 6}
@@ -28,7 +29,7 @@ def save_agent(folder, bias):
     from dacenv.agents.saved import Agent
 
     policy = network(["best_fitness"], [(np.array([[-0.3]]), [bias])], head="clip")
-    return Agent.of(policy, GARate(n=16)).save(folder, overwrite=True)
+    return Agent.of(policy, Interface(GARate(n=16))).save(folder, overwrite=True)
 
 
 def start_dacenv(*arguments, **options):

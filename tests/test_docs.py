@@ -1,18 +1,20 @@
 """The manual's code runs, its links lead somewhere, and its tables agree with the package."""
 
 import re
-from dataclasses import fields
 from pathlib import Path
 
 import pytest
+from agreement import built_in_envs
 
 from dacenv import limits
 from dacenv.envs.levels import BETAS, FLIPS, LEVELS, RATES_TIMES_N
-from dacenv.envs.registry import TASKS
-from dacenv.studies.controllers import NAMED
+from dacenv.evaluation.controllers import named_controllers
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+FAMILY_PAGES = {"GA": ["envs/ga.md"], "DSM": ["envs/dsm.md"]}
+FAMILY_PAGES["declared algorithms'"] = ["envs/ga.md", "algorithms.md"]
+NAMED = list(named_controllers())  # Before a page defines rules of its own.
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -47,14 +49,14 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), link
 
 
-@pytest.mark.parametrize("task", TASKS.values())
+@pytest.mark.parametrize("task", built_in_envs().values())
 def test_each_env_page_covers_its_observations_and_arguments(task):
     own = text(f"envs/{task.__name__}.md")
     headings = ["Actions", "Observations", "Reward", "Episode end", "Arguments"]
     assert re.findall(r"^## (.*)$", own, re.MULTILINE) == headings
-    pages = own + text("envs/README.md") + text("envs/dsm.md" if task.DYNAMIC else "envs/ga.md")
+    pages = own + text("envs/README.md") + "".join(map(text, FAMILY_PAGES[task.FAMILY]))
     first_cells = " ".join(re.findall(r"^\|(.*?)\|", pages, re.MULTILINE))
-    for key in (*task.FEATURES, *(field.name for field in fields(task))):
+    for key in (*task.OBSERVATIONS, *task.SETTINGS):
         assert f"`{key}`" in first_cells
 
 

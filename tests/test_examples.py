@@ -11,9 +11,9 @@ from matplotlib.image import imread
 from recipes import AGENTS, write_recipe
 
 import dacenv
-from dacenv.agents.recipe import read_recipe
 from dacenv.agents.shipped import FOLDER
 from dacenv.baselines import expected_run_time
+from dacenv.training.recipe import read_recipe
 
 pytestmark = pytest.mark.usefixtures("working_folder")
 

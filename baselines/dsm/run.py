@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 
 from baselines import tables
 from baselines.tables import cell
-from dacenv.algorithms import StaticEA
 from dacenv.analysis.dsm_plots import success_against_rate
+from dacenv.baselines import StaticEA
 from dacenv.baselines.chosen import store_choices
+from dacenv.families.dsm.configurations import STATIC_VARIANTS, rate_grid
 from dacenv.problems import PRESETS
 from dacenv.studies.pictures import tracking_picture
-from dacenv.studies.tuning import STATIC_VARIANTS, rate_grid
 
 HERE = Path(__file__).parent
 VARIANTS = dict(

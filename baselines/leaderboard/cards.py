@@ -37,7 +37,7 @@ def results_of(name: str, agent: Agent, stored: list[tables.Results]) -> list[da
 def score(result: dacenv.Result) -> dict:
     return (
         {"problem": result.problems[0], "budget": f"{result.budgets[0]:,}", "runs": len(result)}
-        | ({} if result.is_dsm else {"ERT": cell(result, "ert")})
+        | ({} if not result.measure.has_ert else {"ERT": cell(result, "ert")})
         | {"AUC": cell(result, "auc"), "success": cell(result, "success")}
     )
 

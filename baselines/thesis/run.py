@@ -7,13 +7,13 @@ import polars as pl
 
 from baselines import tables
 from baselines.tables import PROBLEMS, Results, cell, interval
-from dacenv.algorithms.ga import GROWTH_RULES
-from dacenv.analysis.measures import estimate_text, percentile_interval, resampled_ratios
 from dacenv.analysis.statistics import aggregate
 from dacenv.baselines import OneShot
 from dacenv.baselines.chosen import store_choices
-from dacenv.studies.predictions import shortlist
-from dacenv.studies.tuning import best_of
+from dacenv.envs.levels import GROWTH_RULES
+from dacenv.results.estimates import estimate_text, percentile_interval, resampled_ratios
+from dacenv.training.predictions import shortlist
+from dacenv.training.tuning import best_of
 
 HERE = Path(__file__).parent
 KINDS = ("best-static", "one-shot-ert", "one-shot-auc")

@@ -1,29 +1,37 @@
-"""Training, saving and running agents. Only what needs Stable-Baselines3 imports it."""
+"""Users' controllers, the SB3 adapter, and saved agents. Only what needs SB3 imports it."""
 
 from typing import Any
 
+from dacenv import limits
 from dacenv.agents.actors import batched
 from dacenv.agents.saved import Agent, load_agent
-from dacenv.errors import import_extra
+from dacenv.envs.wrapping import interface
+from dacenv.errors import import_extra, whole_number
+from dacenv.runtime.registry import task_type
 
 __all__ = ["Agent", "batched", "export", "load_agent", "make_vec_env"]
 
 
 def make_vec_env(
-    env_id: str,
+    env_id: Any,
     n_envs: int = 1,
     seed: int | None = None,
     *,
     step_infos: bool = True,
+    wrappers: Any = None,
     **settings: Any,
 ) -> Any:
     """A Stable-Baselines3 `VecEnv` over the native vector environment.
 
     With `step_infos=False` only the last step of an episode fills its `info`, which is faster.
+    With `wrappers` it steps single envs, each wrapped by itself.
     """
     import_extra("stable_baselines3", "train")
-    from dacenv.agents.sb3_env import SB3VecEnv
+    from dacenv.agents.sb3_env import SB3VecEnv, WrappedVecEnv
 
+    if wrappers:
+        side: Any = interface(task_type(env_id)(**settings), wrappers)
+        return WrappedVecEnv(side, whole_number("n_envs", n_envs, 1, limits.MAX_ENVS), seed)
     return SB3VecEnv(env_id, n_envs, seed, step_infos, **settings)
 
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.dqn.policies import DQNPolicy
@@ -11,10 +10,10 @@ from stable_baselines3.sac.policies import SACPolicy
 from torch import nn
 
 from dacenv.agents.saved import Agent
-from dacenv.envs.policies import Policy, network
-from dacenv.envs.registry import task_type
-from dacenv.envs.task import Task
+from dacenv.envs.wrapping import Interface, interface
 from dacenv.errors import InputError, show
+from dacenv.runtime.policies import Policy, network
+from dacenv.runtime.registry import task_type
 
 ACTIVATIONS = {"tanh": nn.Tanh, "relu": nn.ReLU}
 _OTHERWISE = "dacenv.evaluate runs the model as it is."
@@ -23,28 +22,30 @@ _OTHERWISE = "dacenv.evaluate runs the model as it is."
 def export_model(model: Any, env: str | None, normaliser: Any, settings: dict[str, Any]) -> Agent:
     if not hasattr(model, "get_vec_normalize_env"):
         raise InputError(f"export takes a Stable-Baselines3 model, not {show(model)}.")
+    wrappers = settings.pop("wrappers", None)
     if env is not None:
-        task = task_type(env).create(**settings)
+        task = task_type(env)(**settings)
     elif settings or model.env is None or not model.env.has_attr("task"):
         raise InputError(
             "Say where the model was trained, such as env='dacenv/GARate-v0', with its settings."
         )
     else:
         (task,) = model.env.get_attr("task", 0)
-    if (model.observation_space, model.action_space) != (task.observation_space, task.action_space):
+    side = interface(task, wrappers)
+    if (model.observation_space, model.action_space) != (side.observation_space, side.action_space):
         raise InputError(
             f"The model maps {model.observation_space} to {model.action_space}, but "
-            f"{task.env_id()} has {task.observation_space} and {task.action_space}. "
-            "Of the wrappers that change either, only VecNormalize can be exported."
+            f"{task.env_id()} has {side.observation_space} and {side.action_space}. "
+            "Give the Gymnasium wrappers of its training as `wrappers`."
         )
     return Agent.of(
-        compiled_policy(model, task, normaliser or model.get_vec_normalize_env()),
-        task,
+        compiled_policy(model, side, normaliser or model.get_vec_normalize_env()),
+        side,
         training={"algorithm": type(model).__name__.lower(), "steps": model.num_timesteps},
     )
 
 
-def compiled_policy(model: Any, task: Task, normaliser: Any) -> Policy:
+def compiled_policy(model: Any, side: Interface, normaliser: Any) -> Policy:
     """The model's greedy policy, behind the statistics of `normaliser` as they are now."""
     modules = _acting_modules(model.policy)
     linear, between = modules[::2], {type(module) for module in modules[1::2]}
@@ -55,14 +56,14 @@ def compiled_policy(model: Any, task: Task, normaliser: Any) -> Policy:
             f"{', '.join(type(module).__name__ for module in modules)}. {_OTHERWISE}"
         )
     form: dict[str, Any] = {"activation": fitting[0]}
-    if isinstance(task.action_space, spaces.Box):
+    if side.actions.continuous:
         form["head"] = "squash" if model.policy.squash_output else "clip"
     if normaliser is not None and normaliser.norm_obs:
-        form["mean"] = tuple(normaliser.obs_rms.mean.tolist())
-        form["scale"] = tuple(np.sqrt(normaliser.obs_rms.var + normaliser.epsilon).tolist())
+        form["mean"] = tuple(normaliser.obs_rms.mean.ravel().tolist())
+        form["scale"] = tuple(np.sqrt(normaliser.obs_rms.var + normaliser.epsilon).ravel().tolist())
         form["clip"] = min(float(normaliser.clip_obs), Policy.clip)
     layers = [(each.weight.numpy(force=True), each.bias.numpy(force=True)) for each in linear]
-    return network(task.observations, layers, **form)
+    return network(side.observations, layers, **form)
 
 
 def _acting_modules(policy: Any) -> list[Any]:

@@ -3,24 +3,23 @@
 import hashlib
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import safetensors.numpy
 
-from dacenv.agents.fit import check_fit, with_defaults
-from dacenv.baselines.controller import Controller, Env, Plan
-from dacenv.envs.policies import Policy
-from dacenv.envs.registry import TASKS
-from dacenv.envs.task import Task
-from dacenv.errors import InputError, show
+from dacenv.agents.home import Home
+from dacenv.baselines.controller import Controller, Plan, Request
+from dacenv.envs.wrapping import Interface
+from dacenv.errors import InputError, as_list, show
 from dacenv.files import read_bytes, replacing
-from dacenv.problems.lookup import as_list
 from dacenv.references import is_reference
+from dacenv.runtime.policies import Policy
+from dacenv.runtime.registry import stored_task_type
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Format 1 had no wrappers.
 DESCRIPTION, WEIGHTS = "agent.json", "weights.safetensors"
 
 
@@ -34,27 +33,32 @@ class Agent(Controller):
     recipe: dict[str, Any] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)  # What training cost, and its seed.
     name: str = "agent"
+    wrappers: tuple[str, ...] = ()  # The names of those through which it sees and acts.
 
     @classmethod
-    def of(cls, policy: Policy, task: Task, **about: Any) -> "Agent":
-        policy.compile(task)
-        return cls(policy, task.env_id(), task.settings(), **about)
+    def of(cls, policy: Policy, side: Interface, **about: Any) -> "Agent":
+        policy.compile(side)
+        return cls(
+            policy, side.task.env_id(), side.task.settings(), wrappers=side.wrappers, **about
+        )
 
-    def prepare(self, env: Env, settings: dict[str, Any]) -> Plan:
-        if self.env not in TASKS:
-            raise InputError(
-                f"{self.name} was trained on {show(self.env)}; this release has {', '.join(TASKS)}."
-            )
+    def prepare(self, request: Request) -> Plan:
+        home = Home(stored_task_type(self.env, f"{self.name} was trained on"), self.settings)
+        # Importing what a shared file names would run a stranger's code.
         trained_on = as_list("problem", self.settings.get("problem"))
-        if "problem" not in settings and any(map(is_reference, trained_on)):
-            # Importing what a shared file names would run a stranger's code.
+        if "problem" not in request.settings and any(map(is_reference, trained_on)):
             raise InputError(
                 f"{self.name} was trained on {show(trained_on)}. Name the problem to run it on."
             )
-        task = with_defaults(env or TASKS[self.env], settings, TASKS[self.env], self.settings)
-        check_fit(task, self.env, self.settings, self.name)
-        self.policy.compile(task)
-        return task, self.policy
+        side = home.visit(request if self.wrappers else replace(request, wrappers=None), self.name)
+        if side.wrappers != self.wrappers:
+            raise InputError(
+                f"{self.name} was trained through the wrappers {show(list(self.wrappers))}, "
+                f"not {show(list(side.wrappers))}. Give them again, as wrappers.",
+                "wrappers",
+            )
+        self.policy.compile(side)
+        return Plan(side.task, side.acting(self.policy), self.policy.digest)
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         folder, policy = Path(folder), self.policy
@@ -73,6 +77,7 @@ class Agent(Controller):
             },
             "weights_sha256": hashlib.sha256(weights).hexdigest(),
             "settings": self.settings,
+            "wrappers": self.wrappers,
             "recipe": self.recipe,
             "training": self.training,
         }
@@ -115,4 +120,5 @@ def load_agent(path: str | os.PathLike[str]) -> Agent:
         **dict(saved.policy),
         **dict(saved.normalisation),
     )
-    return Agent(policy, saved.env, saved.settings, saved.recipe, saved.training, str(path))
+    about = saved.recipe, saved.training, str(path), saved.wrappers
+    return Agent(policy, saved.env, saved.settings, *about)

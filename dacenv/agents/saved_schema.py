@@ -32,6 +32,7 @@ class Description(BaseModel):
     policy: Form
     weights_sha256: str
     settings: dict[str, Any]
+    wrappers: tuple[str, ...] = ()
     recipe: dict[str, Any]
     training: dict[str, Any]
 
@@ -42,9 +43,9 @@ def parse_description(path: Path, version: int) -> Description:
         data = json.loads(content)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON: {error}.") from error
-    if isinstance(data, dict) and data.get("format_version", version) != version:
+    if isinstance(data, dict) and data.get("format_version", version) not in range(1, version + 1):
         found = show(data["format_version"])
-        raise InputError(f"{path} has format version {found}; this release reads {version}.")
+        raise InputError(f"{path} has format version {found}; this release reads up to {version}.")
     try:
         return Description.model_validate(data)
     except ValidationError as error:

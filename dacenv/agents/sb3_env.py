@@ -1,5 +1,6 @@
 """The Stable-Baselines3 adapter."""
 
+import functools
 import secrets
 import time
 from typing import Any
@@ -7,11 +8,16 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode
 from numpy.typing import NDArray
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env import DummyVecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
-from dacenv.envs.seeds import derive_seeds
+from dacenv.envs.single import DACEnv
 from dacenv.envs.vector import DACVectorEnv
+from dacenv.envs.wrapping import Wrapped
 from dacenv.errors import flag
+from dacenv.runtime.batch import Batch
+from dacenv.runtime.seeds import derive_seeds
 
 
 def _rows(columns: dict[str, NDArray[Any]]) -> list[dict[str, Any]]:
@@ -19,11 +25,42 @@ def _rows(columns: dict[str, NDArray[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row)) for row in rows]  # noqa: B905 (checking costs a fifth)
 
 
-class SB3VecEnv(VecEnv):
+class _TrainingSeeds(VecEnv):
+    def seed(self, seed: int | None = None) -> list[int]:
+        """Set and return the seeds of the next reset. Two values of `seed` share no run."""
+        root = secrets.randbits(63) if seed is None else seed
+        self._seeds = derive_seeds(root, "training", self.num_envs).tolist()
+        return list(self._seeds)
+
+
+class WrappedVecEnv(_TrainingSeeds, DummyVecEnv):
+    """Single envs, each under its own wrappers."""
+
+    def __init__(self, side: Wrapped, n_envs: int, seed: int | None) -> None:
+        self.side, self.task, self._batch = side, side.task, Batch(side.task, n_envs)
+        self._past_evaluations = 0
+        super().__init__([functools.partial(self._make, i) for i in range(n_envs)])
+        if seed is not None:
+            self.seed(seed)
+
+    def _make(self, i: int) -> Any:
+        return Monitor(self.side.wrap(DACEnv.of_run(self._batch, i)))
+
+    def step_wait(self) -> Any:
+        observations, rewards, dones, infos = super().step_wait()
+        self._past_evaluations += sum(infos[i].get("evaluations", 0) for i in np.flatnonzero(dones))
+        return observations, rewards, dones, infos
+
+    @property
+    def evaluations(self) -> int:
+        return self._past_evaluations + int(self._batch.episodes["evaluations"].sum())
+
+
+class SB3VecEnv(_TrainingSeeds):
     """Resets in the same step and reports finished episodes, so it needs no `VecMonitor`."""
 
     def __init__(
-        self, env_id: str, n_envs: int, seed: int | None, step_infos: bool = True, **settings: Any
+        self, env_id: Any, n_envs: int, seed: int | None, step_infos: bool = True, **settings: Any
     ) -> None:
         self.vector_env = env = DACVectorEnv(env_id, n_envs, AutoresetMode.SAME_STEP, **settings)
         self.task, self.observation_names = env.task, env.observation_names
@@ -39,14 +76,6 @@ class SB3VecEnv(VecEnv):
     def evaluations(self) -> int:
         """The fitness evaluations of all episodes so far, finished or not."""
         return self._past_evaluations + int(self.vector_env.batch.episodes["evaluations"].sum())
-
-    def seed(self, seed: int | None = None) -> list[int]:
-        """Set and return the seeds of the next reset. Two values of `seed` share no run."""
-        seeds = derive_seeds(
-            secrets.randbits(63) if seed is None else seed, "training", self.num_envs
-        )
-        self._seeds = seeds.tolist()
-        return list(seeds.tolist())
 
     def reset(self) -> NDArray[np.float32]:
         env, self._past_evaluations = self.vector_env, self.evaluations
@@ -100,6 +129,9 @@ class SB3VecEnv(VecEnv):
         return [value for _ in self._get_indices(indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if attr_name in ("population", "fitness"):
+            envs = (DACEnv.of_run(self.vector_env.batch, i) for i in self._get_indices(indices))
+            return [getattr(env, attr_name) for env in envs]
         name = f"single_{attr_name}" if attr_name.endswith("_space") else attr_name
         return self._for_each(getattr(self.vector_env, name), indices)
 

@@ -1,18 +1,17 @@
 """The trained agents that come with the package."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from dacenv.agents.saved import load_agent
-from dacenv.baselines.controller import Controller, Env, Plan, requested_task
-from dacenv.envs.ga import GAControl, LeadingOnesRLS
-from dacenv.envs.task import Task
-from dacenv.errors import InputError
-from dacenv.problems import PBOProblem
+from dacenv.baselines.controller import Controller, Plan, Request
+from dacenv.errors import NotApplicableError
+from dacenv.runtime.task import Task
 
 FOLDER = Path(__file__).parent / "trained"
 GENERALIST = "GAControl-generalist"
+_FOR_ACTIONS = {"LeadingOnesRLS-n100-spread20": {"strengths": list(range(1, 100, 5))}}
+_PROBLEM_KEYS = ("problem", "n", "instance")
 
 # The standard benchmark of generalisation. No problem and no size is on both sides.
 TRAINING_PROBLEMS = tuple(f"F{k}" for k in (1, 2, 4, 6, 8, 11, 13, 15, 19, 20, 22, 24))
@@ -21,35 +20,32 @@ TEST_PROBLEMS = tuple(f"F{k}" for k in (3, 5, 7, 9, 10, 12, 14, 16, 17, 18, 21, 
 TEST_SIZES = (64, 144)
 
 
-def shipped_folder(task: Task) -> Path:
-    """Where the agent for this environment and problem is, if there is one."""
-    env, problem = type(task).__name__, task.problems[0]
-    if isinstance(task, LeadingOnesRLS) and task.strengths == list(range(1, 100, 5)):
-        return FOLDER / f"{env}-n100-spread20"
-    if task.DYNAMIC or isinstance(task, LeadingOnesRLS):
-        return FOLDER / env
-    if all(isinstance(each, PBOProblem) and each.name == problem.name for each in task.problems):
-        return FOLDER / f"{env}-{problem.name}"
-    return FOLDER / f"{env}-generalist"
+def _shipped_folder(task: Task) -> Path | None:
+    """The most specific agent for this environment: for its actions, its problem, or any."""
+    env, first = type(task).__name__, task.problems[0]
+    names = [name for name, own in _FOR_ACTIONS.items() if own.items() <= task.values.items()]
+    if all(not each.content and each.name == first.name for each in task.problems):
+        names.append(f"{env}-{first.name}")
+    shipped = {folder.name: folder for folder in FOLDER.iterdir()}
+    return next(filter(None, map(shipped.get, [*names, env, f"{env}-generalist"])), None)
 
 
 @dataclass
 class Shipped(Controller):
     """`agent`, the one made for the problem, or `generalist`."""
 
-    name: str = "agent"
+    name: str
+    help: str
 
-    def prepare(self, env: Env, settings: dict[str, Any]) -> Plan:
-        task = requested_task(env, settings, GAControl)
-        folder = FOLDER / GENERALIST if self.name == "generalist" else shipped_folder(task)
-        if not folder.is_dir():
-            raise InputError(
+    def prepare(self, request: Request) -> Plan:
+        task = request.task(self.name, ("GAControl", "DSMRate", "DSMSwitch"))
+        folder = FOLDER / GENERALIST if self.name == "generalist" else _shipped_folder(task)
+        if folder is None:
+            raise NotApplicableError(
                 f"No agent ships for {task.env_id()} on {task.problems[0].name}. "
                 "`dacenv list` shows those that do, and `dacenv train` makes one."
             )
         agent = load_agent(folder)
         agent.name = f"The shipped agent {folder.name}"
-        problems = {"problem": list(task.problems)} | dict.fromkeys(
-            settings.keys() & {"n", "instance"}
-        )
-        return agent.prepare(type(task), settings | problems)
+        problems = {key: each for key, each in task.keywords().items() if key in _PROBLEM_KEYS}
+        return agent.prepare(replace(request, env=type(task), settings=request.settings | problems))

@@ -7,39 +7,21 @@ import zlib
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from dacenv.analysis import measures
-from dacenv.analysis.result import Result
-from dacenv.analysis.rows import as_result, check_rows
+from dacenv.analysis.rows import as_result
 from dacenv.errors import InputError, one_of, show
-from dacenv.problems import PBOProblem, pbo
+from dacenv.results import cases, estimates
+from dacenv.results.cases import Case
+from dacenv.results.measures import MEASURES
+from dacenv.results.result import Result
+from dacenv.results.rows import upgraded
 
-# What the case accounts for, or what changes no outcome. Other settings belong to the controller.
-_NOT_THE_CONTROLLERS = {
-    *("problem", "n", "instance", "minimise", "target", "targets", "budget", "budget_set"),
-    *("stop_on_miss", "reward"),
-}
-_LADDER_DECIMALS = 6
-
-
-class Case(NamedTuple):
-    """A problem and all that its measures depend on."""
-
-    problem: str
-    n: int
-    budget: int
-    targets: tuple[float, ...]  # Before an instance's scale and shift. Empty on DSM.
-    budget_set: str
-    stop_on_miss: bool
-
-    @property
-    def is_dsm(self) -> bool:
-        return not self.targets
+_OWN_COLUMNS = ("controller", "env", "settings", "wrappers", "behaviour")
 
 
 @dataclass(eq=False)
@@ -57,39 +39,10 @@ class Cell:
 
     def resampled(self, totals: NDArray[Any], counts: Any = 1) -> NDArray[np.float64]:
         """Bootstrap figures. Cells that share their seeds are resampled in step, others apart."""
-        return measures.resampled_ratios(totals, counts, zlib.crc32(self.result.seeds.tobytes()))
+        return estimates.resampled_ratios(totals, counts, zlib.crc32(self.result.seeds.tobytes()))
 
 
 Runs: TypeAlias = pl.DataFrame | list[Cell]  # A table of runs, or what `split_cells` made of it.
-
-
-@functools.lru_cache(maxsize=4096)
-def builtin_problem(name: str, n: int, instance: int) -> PBOProblem | None:
-    """The PBO problem that a row names; None for DSM and for users' own problems."""
-    try:
-        return pbo(name, n, instance) if re.fullmatch(r"F\d+", name) else None
-    except InputError:
-        return None
-
-
-def raw_values(values: Any, problem: str, n: int, instance: int) -> NDArray[np.float64]:
-    """Fitness values as they are before the scale and shift of a PBO instance."""
-    found = builtin_problem(problem, n, instance)
-    return (np.asarray(values) - found.shift) / found.scale if found else np.asarray(values)
-
-
-def _case(row: Mapping[str, Any], settings: Mapping[str, Any]) -> Case:
-    targets = raw_values(row["targets"], row["problem"], row["n"], row["instance"])
-    if builtin_problem(row["problem"], row["n"], row["instance"]):
-        targets = targets.round(_LADDER_DECIMALS)
-    return Case(
-        row["problem"],
-        row["n"],
-        row["budget"],
-        tuple(targets.tolist()),
-        str(settings.get("budget_set", "linear")).lower(),
-        bool(settings.get("stop_on_miss")),
-    )
 
 
 def _distinct_names(name: str, traits: Sequence[Mapping[str, Any]]) -> list[str]:
@@ -105,26 +58,32 @@ def _distinct_names(name: str, traits: Sequence[Mapping[str, Any]]) -> list[str]
     return [f"{name} [{note}]" for note in notes]
 
 
-def _case_names(cases: Sequence[Case]) -> dict[Case, str]:
-    sizes_differ = len({case.n for case in cases if not case.is_dsm}) > 1
-    namesakes = defaultdict(list)
-    for case in cases:
-        size = f" n={case.n}" if sizes_differ and not case.is_dsm else ""
-        namesakes[case.problem + size].append(case)
+def _case_names(all_cases: Sequence[Case]) -> dict[Case, str]:
+    sized = {case for case in all_cases if case.measure.has_ert}  # Other names imply a size.
+    sizes_differ, namesakes = len({case.n for case in sized}) > 1, defaultdict(list)
+    for case in all_cases:
+        namesakes[case.problem + f" n={case.n}" * (sizes_differ and case in sized)].append(case)
     names: dict[Case, str] = {}
     for name, same in namesakes.items():
-        traits = [
-            case._asdict()
-            | {"targets": len(case.targets), "target": case.targets[-1:] and case.targets[-1]}
-            for case in same
-        ]
-        names.update(zip(same, _distinct_names(name, traits), strict=True))
+        names.update(
+            zip(same, _distinct_names(name, [each.traits() for each in same]), strict=True)
+        )
     return names
 
 
 def _natural(case: Case) -> Any:
-    """Sorts F2 before F10, and DSM last."""
-    return case.is_dsm, re.sub(r"\d+", lambda digits: digits[0].zfill(9), case.problem), case
+    """Sorts by measure, and F2 before F10."""
+    name = re.sub(r"\d+", lambda digits: digits[0].zfill(9), case.problem)
+    return list(MEASURES).index(case.measure_name), name, case
+
+
+def _variant(row: Mapping[str, Any]) -> str:
+    """What may tell a controller from others of its name."""
+    own = {
+        key: each for key, each in json.loads(row["settings"]).items() if key not in cases.SETTINGS
+    }
+    own |= {"env": row["env"].removeprefix("dacenv/"), "behaviour": (row["behaviour"] or "")[-8:]}
+    return json.dumps(own | {"wrappers": "+".join(row["wrappers"]) or "none"}, sort_keys=True)
 
 
 def _once_each(rows: pl.DataFrame, controller: str) -> pl.DataFrame:
@@ -144,17 +103,12 @@ def split_cells(runs: Runs) -> list[Cell]:
     """The cells of a table, by case and then in the controllers' order of appearance."""
     if isinstance(runs, list) and all(isinstance(each, Cell) for each in runs):
         return runs
-    check_rows(runs)  # type: ignore[arg-type]
-    assert isinstance(runs, pl.DataFrame)
-    runs = runs.rechunk()  # Or each cell's gather would do it again.
-    keys = ["controller", "problem", "n", "instance", "budget", "env", "settings", "targets"]
+    runs = upgraded(runs).rechunk()  # type: ignore[arg-type]
+    keys = [*_OWN_COLUMNS, *cases.COLUMNS]
     blocks = runs.select(keys).with_row_index().group_by(keys, maintain_order=True).agg("index")
     found: dict[Hashable, dict[str, list[pl.Series]]] = defaultdict(lambda: defaultdict(list))
     for row, index in zip(blocks.drop("index").iter_rows(named=True), blocks["index"], strict=True):
-        settings = json.loads(row["settings"])
-        own = {key: value for key, value in settings.items() if key not in _NOT_THE_CONTROLLERS}
-        variant = json.dumps(own | {"env": row["env"].removeprefix("dacenv/")}, sort_keys=True)
-        found[_case(row, settings), row["controller"]][variant].append(index)
+        found[Case.of(row), row["controller"]][_variant(row)].append(index)
     pairs: list[Any] = list(found)
     names = _case_names(sorted({case for case, _ in pairs}, key=_natural))
     cells = []

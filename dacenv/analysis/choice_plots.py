@@ -29,14 +29,21 @@ _BINS = 20
 _MAX_DOTS = 5000
 
 
+def _settings(trace: pl.DataFrame) -> list[str]:
+    """The columns that the family adds, but for those that only mark the course of a run."""
+    own = trace.columns[trace.columns.index("reward") + 1 :]
+    known = [name for name in SETTINGS if name in own]
+    return known + [name for name in own if name not in (*SETTINGS, *_COURSES, "phase")]
+
+
 def varying_settings(trace: pl.DataFrame) -> list[str]:
     """The settings that the controller changed. `mean_flips` tells all that the rate would."""
-    names = [name for name in SETTINGS if name in trace.columns and trace[name].n_unique() > 1]
+    names = [name for name in _settings(trace) if trace[name].n_unique() > 1]
     return [name for name in names if name != "rate" or "mean_flips" not in names]
 
 
 def _check(trace: pl.DataFrame) -> None:
-    if not isinstance(trace, pl.DataFrame) or not {"step", "rate", "run"} <= set(trace.columns):
+    if not isinstance(trace, pl.DataFrame) or not {"step", "reward", "run"} <= set(trace.columns):
         raise InputError("Give the frame that dacenv.trace returns, with a row per step.")
     if trace.select("problem", "n", "instance").n_unique() != 1:
         raise InputError("Filter the trace to one problem, n and instance: their scales differ.")
@@ -47,7 +54,7 @@ def choice(
 ) -> Axes:
     """A dot per step for one setting, and for a number its running median. Returns the axes."""
     _check(trace)
-    setting = one_of("setting", setting, [name for name in SETTINGS if name in trace.columns])
+    setting = one_of("setting", setting, _settings(trace))
     against = one_of("axis", against, [name for name in _COURSES if name in trace.columns])
     # A row holds the state after its step, but the choice was made before it.
     before = pl.col(against) if against == "length" else pl.col(against).shift().over("run")
@@ -84,15 +91,15 @@ def choice(
         log_scale(ax, "y")
         ax.yaxis.set_major_locator(FixedLocator([never / 100**k for k in range(7)]))
         ax.yaxis.set_major_formatter(lambda y, _: "never" if y == never else short_number(y))
-    ax.set(xlabel=_COURSES[against], ylabel=SETTINGS[setting])
+    ax.set(xlabel=_COURSES[against], ylabel=SETTINGS.get(setting, setting))
     return ax
 
 
 def choices(trace: pl.DataFrame) -> Figure:
     """Each setting that varies, against fitness (on DSM, the target's length) and against time."""
     _check(trace)
-    on_dsm = "length" in trace.columns
-    settings = varying_settings(trace) or ["rate" if on_dsm else "mean_flips"]
+    course = next(name for name in ("length", "best_fitness") if name in trace.columns)
+    settings = varying_settings(trace) or _settings(trace)[:1]
     height = 0.7 + 1.5 * max(len(settings), 1.4)
     figure = Figure(figsize=(12, height))
     margins = {"left": 0.11, "right": 0.98, "bottom": 0.55 / height, "top": 1 - 0.1 / height}
@@ -105,8 +112,6 @@ def choices(trace: pl.DataFrame) -> Figure:
         gridspec_kw=margins | {"wspace": 0.04},
     )
     for setting, row in zip(settings, grid, strict=True):
-        for against, ax in zip(
-            ("length" if on_dsm else "best_fitness", "evaluations"), row, strict=True
-        ):
+        for against, ax in zip((course, "evaluations"), row, strict=True):
             choice(trace, setting, against, ax).label_outer()
     return figure

@@ -9,8 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from dacenv.algorithms.names import Algorithm, find_algorithm
-from dacenv.algorithms.trackers import SelfAdaptiveEA, StaticEA
 from dacenv.analysis.cells import Cell, Runs, by_case, split_cells
 from dacenv.analysis.drawing import (
     COLOURS,
@@ -22,6 +20,8 @@ from dacenv.analysis.drawing import (
     style,
 )
 from dacenv.errors import InputError, one_of
+from dacenv.families.configuration import Configuration, find_configuration
+from dacenv.families.dsm.configurations import SelfAdaptiveEA, StaticEA
 
 _STRETCHES = 150  # Of a run, over each of which the rates are averaged.
 _MEASURES = {
@@ -88,9 +88,9 @@ def tracking(course: Course) -> Figure:
     return figure
 
 
-def _algorithm(cell: Cell) -> Algorithm | None:
+def _algorithm(cell: Cell) -> Configuration | None:
     try:
-        return find_algorithm(cell.controller)
+        return find_configuration(cell.controller)
     except InputError:  # A user's own name may start like ours.
         return None
 
@@ -121,7 +121,7 @@ def success_against_rate(frame: Runs, ax: Axes | None = None, measure: str = "fi
     cells = split_cells(frame)
     if len(cases := by_case(cells)) > 1:
         raise InputError(f"Filter the rows to one of {', '.join(cases)}.")
-    if not cells[0].case.is_dsm or not (sweeps := rate_sweeps(cells)):
+    if not (sweeps := rate_sweeps(cells)):
         raise InputError("This needs DSM runs of controllers named like static-ea:rate=0.01.")
     ax, handles = own_axes(ax), []
     for place, (name, sweep) in enumerate(sweeps.items()):

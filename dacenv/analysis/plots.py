@@ -10,11 +10,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from dacenv.analysis import measures
 from dacenv.analysis.cells import Cell, Runs, by_case, by_controller, split_cells
 from dacenv.analysis.drawing import COLOURS, add_legend, draw_curves, log_scale, own_axes
 from dacenv.analysis.statistics import performance_profile
 from dacenv.errors import InputError, one_of
+from dacenv.results import estimates
 
 _ECDF_POINTS = 200
 _BINS_PER_DECADE = 5
@@ -54,23 +54,19 @@ def _ecdfs(cells: list[Cell], points: int | None) -> tuple[NDArray[Any], dict[st
     """Budgets, and each controller's ECDF there with every case weighing the same."""
     if not cells:
         raise InputError("These controllers share no problem at equal budget and targets.")
-    if len({cell.case.is_dsm for cell in cells}) > 1:
-        raise InputError("DSM counts time from each phase's start, so plot its runs apart.")
+    if len({cell.case.measure for cell in cells}) > 1:
+        raise InputError("These runs count time in different ways, as DSM does. Plot them apart.")
     last = max(cell.case.budget for cell in cells)
-    if cells[0].case.is_dsm:
+    if not cells[0].case.measure.has_ert:  # Its clock starts anew for each hitting time.
         times = (cell.result.hitting_times for cell in cells)
         last = max(each[np.isfinite(each)].max(initial=1) for each in times)
     last = max(last, 2)
     budgets = np.geomspace(1, last, points or 2 + int(_BINS_PER_DECADE * np.log10(last)))
     budgets = np.unique(budgets.round())
     return budgets, {
-        name: np.mean([measures.ecdf(cell.result.hitting_times, budgets) for cell in own], axis=0)
+        name: np.mean([estimates.ecdf(cell.result.hitting_times, budgets) for cell in own], axis=0)
         for name, own in by_controller(cells).items()
     }
-
-
-def _time_label(cells: list[Cell]) -> str:
-    return "evaluations into the phase" if cells[0].case.is_dsm else "evaluations"
 
 
 def ecdf(frame: Runs, ax: Axes | None = None, shown: Sequence[str] | None = None) -> Axes:
@@ -79,8 +75,8 @@ def ecdf(frame: Runs, ax: Axes | None = None, shown: Sequence[str] | None = None
     budgets, shares = _ecdfs(cells, _ECDF_POINTS)
     ax = _draw(ax, {name: (budgets, share) for name, share in shares.items()}, cells, shown)
     log_scale(ax, "x")
-    goal = "phases solved" if cells[0].case.is_dsm else "targets hit"
-    ax.set(xlabel=_time_label(cells), ylabel=f"share of {goal}", ylim=(-0.02, 1.02))
+    measure = cells[0].case.measure
+    ax.set(xlabel=measure.clock, ylabel=f"share of {measure.goal}", ylim=(-0.02, 1.02))
     return ax
 
 
@@ -91,7 +87,7 @@ def auc_derivative(frame: Runs, ax: Axes | None = None, shown: Sequence[str] | N
     curves = {name: (budgets, np.diff(share, prepend=0)) for name, share in shares.items()}
     ax = _draw(ax, curves, cells, shown)
     log_scale(ax, "x")
-    ax.set(xlabel=_time_label(cells), ylabel="rise of the ECDF")
+    ax.set(xlabel=cells[0].case.measure.clock, ylabel="rise of the ECDF")
     return ax
 
 
@@ -101,12 +97,12 @@ def fixed_target(frame: Runs, ax: Axes | None = None, shown: Sequence[str] | Non
     cases, case = list(by_case(cells)), cells[0].case
     if len(cases) > 1:
         raise InputError(f"Filter the rows to one of {', '.join(cases)}: their targets differ.")
-    if case.is_dsm:
-        raise InputError("DSM has phases in place of targets, so it has no fixed-target plot.")
+    if not case.measure.has_ert:
+        raise InputError(f"{case.measure.label} has no ERT, and so no fixed-target plot.")
     curves = {
         cell.controller: (
             case.targets,
-            measures.ert_by_target(cell.result.hitting_times, cell.result.evaluations),
+            estimates.ert_by_target(cell.result.hitting_times, cell.result.evaluations),
         )
         for cell in cells
     }
@@ -121,7 +117,7 @@ def fixed_target(frame: Runs, ax: Axes | None = None, shown: Sequence[str] | Non
 
 def profile(frame: Runs, ax: Axes | None = None, shown: Sequence[str] | None = None) -> Axes:
     """Performance profiles of ERT, over the problems that all controllers ran."""
-    cells = [cell for cell in shared_cells(frame) if not cell.case.is_dsm]
+    cells = [cell for cell in shared_cells(frame) if cell.case.measure.has_ert]
     if not cells:
         raise InputError("These controllers share no static problem at equal budget and targets.")
     steps = performance_profile(cells)

@@ -1,5 +1,6 @@
 """The report: one HTML page that needs no other file, and its tables as CSV and LaTeX."""
 
+import json
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -12,11 +13,12 @@ from matplotlib.figure import Figure
 
 from dacenv.analysis import statistics
 from dacenv.analysis.cells import Cell, by_case, by_controller, find_baseline, split_cells
-from dacenv.analysis.report_figures import Picture, case_pictures, overview_pictures
+from dacenv.analysis.report_figures import CASE_PICTURES, Picture, overview_pictures
 from dacenv.analysis.significance import significance
 from dacenv.analysis.tables import csv_text, latex_text, readable
 from dacenv.errors import InputError
 from dacenv.files import replacing
+from dacenv.results.measures import MEASURES
 
 # Given the cells of every case, further figures for some of them: (cell, caption, figure).
 Illustrator: TypeAlias = Callable[[list[Cell]], Iterable[tuple[Cell, str, Figure]]]
@@ -25,11 +27,14 @@ PAGE = "report.html"
 _MARK = "dacenv report, format 1"
 _TABLE_FILES = [
     *(f"{name}.csv" for name in ("cells", "summary", "tests", "profiles")),
-    *(f"{name}{family}.tex" for name in ("cells", "summary") for family in ("", "-dsm")),
+    *(
+        f"{name}{each.file_suffix}.tex"
+        for name in ("cells", "summary")
+        for each in MEASURES.values()
+    ),
 ]
+_TESTED = ("ert", "auc")
 _RATIOS = ["unsolved", "iqm_ratio", "median_ratio", "geomean_ratio", "geomean_solved"]
-_STATIC_COLUMNS = ["controller", "runs", "ert", "ert_test", "auc", "auc_test", "success"]
-_DSM_COLUMNS = ["controller", "runs", "tracking", "all_phases", "phases_solved", "auc", "auc_test"]
 
 
 @dataclass(frozen=True)
@@ -40,33 +45,34 @@ class Report:
     tables: dict[str, pl.DataFrame]
 
 
-class _Family:
-    """The static problems or the DSM ones. Their measures differ, so they share no table."""
+class _Section:
+    """The cases of one measure. Those of different measures share no table."""
 
     def __init__(self, cells: list[Cell], baseline: str | None) -> None:
-        self.cells, self.is_dsm = cells, cells[0].case.is_dsm
+        self.cells, self.measure = cells, cells[0].case.measure
         self.baseline = find_baseline(cells, baseline if baseline in by_controller(cells) else None)
-        self.columns = _DSM_COLUMNS if self.is_dsm else _STATIC_COLUMNS
+        self.columns = ["controller", "runs"]
+        for figure in self.measure.figures:
+            shown = self.measure.success if figure == "success" else figure
+            self.columns += [shown, f"{figure}_test"] if figure in _TESTED else [shown]
         summary = statistics.aggregate(cells, self.baseline)
         summary = summary.sort(
             "cases", "iqm_ratio", "auc", descending=[True, False, True], nulls_last=True
         )
         self.tables = {
             "cells": statistics.cell_table(cells),
-            "summary": summary.select(
-                pl.lit("DSM" if self.is_dsm else "static").alias("family"), pl.all()
-            ),
+            "summary": summary.select(pl.lit(self.measure.label).alias("family"), pl.all()),
             "tests": significance(cells),
             "profiles": statistics.performance_profile(cells),
         }
-        ratios = [] if self.is_dsm else _RATIOS
+        ratios = _RATIOS if self.measure.has_ert else []
         if summary["geomean_ratio"].equals(summary["geomean_solved"]):
             ratios = ratios[:-1]
         self.summary = readable(
             summary, ["controller", "cases", *ratios, "auc", "faster", "higher_auc"]
         )
         self.ranked = self._with_tests().with_columns(
-            **{f"tracking{end}": f"success{end}" for end in ("", "_low", "_high")}
+            **{f"{self.measure.success}{end}": f"success{end}" for end in ("", "_low", "_high")}
         )
 
     def _with_tests(self) -> pl.DataFrame:
@@ -86,19 +92,19 @@ class _Family:
             notes[test["case"], self.baseline, test["measure"]] = "baseline"
         table = self.tables["cells"]
         keys = table.select("case", "controller").rows()
-        for measure in ("ert", "auc"):
+        for measure in _TESTED:
             column = [notes.get((*key, measure)) for key in keys]
             table = table.with_columns(pl.Series(f"{measure}_test", column, pl.String))
         return table.sort(pl.col("case").rle_id(), "ert", -pl.col("auc"))
 
     def latex(self) -> dict[str, str]:
-        suffix = "-dsm" * self.is_dsm
+        suffix = self.measure.file_suffix
         return {
             f"cells{suffix}.tex": latex_text(readable(self.ranked, ["case", *self.columns])),
             f"summary{suffix}.tex": latex_text(self.summary),
         }
 
-    def section(self, extras: list[tuple[Cell, Picture]]) -> dict[str, Any]:
+    def content(self, extras: list[tuple[Cell, Picture]]) -> dict[str, Any]:
         cases = []
         for name, controllers in by_case(self.cells).items():
             cells, table = list(controllers.values()), self.ranked.filter(case=name)
@@ -108,16 +114,17 @@ class _Family:
                 {
                     "name": name,
                     "case": cells[0].case,
+                    "terms": json.loads(cells[0].case.terms),
                     "best": table.row(0, named=True),
                     "instances": len(frozenset().union(*instances)),
                     "instances_differ": len(instances) > 1,
                     "stopped_early": table.filter(pl.col("stopped_early") > 0).to_dicts(),
                     "table": readable(table, self.columns),
-                    "pictures": [*case_pictures(cells, self.baseline), *own],
+                    "pictures": [*CASE_PICTURES[self.measure](cells, self.baseline), *own],
                 }
             )
         return {
-            "is_dsm": self.is_dsm,
+            "measure": self.measure,
             "baseline": self.baseline,
             "summary": self.summary,
             "uneven": self.tables["summary"]["cases"].n_unique() > 1,
@@ -152,10 +159,10 @@ def write_report(
     _check_target(page)
     cells = split_cells(frame)
     baseline = None if baseline is None else find_baseline(cells, baseline)
-    groups = ([cell for cell in cells if cell.case.is_dsm == dsm] for dsm in (False, True))
-    families = [_Family(group, baseline) for group in groups if group]
+    groups = ([cell for cell in cells if cell.case.measure_name == name] for name in MEASURES)
+    sections = [_Section(group, baseline) for group in groups if group]
     tables = {
-        name: pl.concat(each.tables[name] for each in families) for name in families[0].tables
+        name: pl.concat(each.tables[name] for each in sections) for name in sections[0].tables
     }
     extras = [
         (cell, Picture.of(caption, figure))
@@ -175,10 +182,10 @@ def write_report(
             runs=sum(len(cell.rows) for cell in cells),
             controllers=len(by_controller(cells)),
             problems=len(by_case(cells)),
-            sections=[family.section(extras) for family in families],
+            sections=[section.content(extras) for section in sections],
         ),
         **{f"{name}.csv": csv_text(table) for name, table in tables.items()},
-        **{name: text for family in families for name, text in family.latex().items()},
+        **{name: text for section in sections for name, text in section.latex().items()},
     }
     for name, text in texts.items():
         with replacing(page.with_name(name)) as temporary:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from dacenv.analysis import dsm_plots, plots
 from dacenv.analysis.cells import Cell, by_case, by_controller
+from dacenv.results.measures import HITTING_TIMES, PHASES
 
 _DPI = 120
 _PAGE_WIDTH, _PANEL_HEIGHT = 12, 3.5  # Inches.
@@ -48,20 +49,21 @@ def overview_pictures(cells: list[Cell], baseline: str) -> Iterator[Picture]:
     controllers = by_controller(cells).values()
     most = max(map(len, controllers))  # A controller of a few problems must not crowd out the rest.
     shared = plots.shared_cells([cell for own in controllers if len(own) == most for cell in own])
-    if (count := len(by_case(shared))) > 1 and not shared[0].case.is_dsm:
+    if (count := len(by_case(shared))) > 1 and shared[0].case.measure.has_ert:
         yield Picture.of(
             f"ECDF and performance profiles over the {count} problems that these controllers ran.",
             _curves(shared, baseline, plots.ecdf, plots.profile),
         )
 
 
-def case_pictures(cells: list[Cell], baseline: str) -> Iterator[Picture]:
-    if not cells[0].case.is_dsm:
-        yield Picture.of(
-            "Fixed-target ERT, the ECDF, and the AUC derivative.",
-            _curves(cells, baseline, plots.fixed_target, plots.ecdf, plots.auc_derivative),
-        )
-        return
+def _of_hitting_times(cells: list[Cell], baseline: str) -> Iterator[Picture]:
+    yield Picture.of(
+        "Fixed-target ERT, the ECDF, and the AUC derivative.",
+        _curves(cells, baseline, plots.fixed_target, plots.ecdf, plots.auc_derivative),
+    )
+
+
+def _of_phases(cells: list[Cell], baseline: str) -> Iterator[Picture]:
     if any(len(sweep) > 1 for sweep in dsm_plots.rate_sweeps(cells).values()):
         draw = dsm_plots.success_against_rate
         yield Picture.of(
@@ -72,3 +74,6 @@ def case_pictures(cells: list[Cell], baseline: str) -> Iterator[Picture]:
         "The ECDF of the time to solve a phase, and its rise.",
         _curves(cells, baseline, plots.ecdf, plots.auc_derivative),
     )
+
+
+CASE_PICTURES = {HITTING_TIMES: _of_hitting_times, PHASES: _of_phases}

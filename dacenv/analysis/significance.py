@@ -106,6 +106,6 @@ def significance(frame: Runs, baseline: str | None = None, alpha: float = 0.05) 
             first = np.flatnonzero([name != baseline for name in case])
             second = np.full_like(first, list(case).index(baseline))
         own = list(case.values())
-        for measure in ("auc",) if own[0].case.is_dsm else ("ert", "auc"):
+        for measure in ("ert", "auc") if own[0].case.measure.has_ert else ("auc",):
             tables.append(_family(own, measure, first, second, alpha))
     return pl.concat(tables)

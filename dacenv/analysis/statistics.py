@@ -9,10 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from dacenv.analysis.cells import Cell, Runs, by_case, by_controller, find_baseline, split_cells
-from dacenv.analysis.measures import Estimate, percentile_interval
 from dacenv.errors import one_of
+from dacenv.results.estimates import Estimate, percentile_interval
 
-MEASURES = ("ert", "auc", "success", "all_phases", "phases_solved")
+FIGURES = ("ert", "auc", "success", "all_phases", "phases_solved")
 _ENDS = ("", "_low", "_high")
 
 # Below, an array of figures holds the runs' own figure first, then those of the bootstrap samples.
@@ -40,15 +40,15 @@ def cell_table(frame: Runs) -> pl.DataFrame:
             "problem": case.problem,
             "n": case.n,
             "budget": case.budget,
-            "target": None if case.is_dsm else case.targets[-1],
+            "target": case.targets[-1] if case.targets else None,
             "controller": cell.controller,
             "instances": len(np.unique(result.instances)),
             "runs": len(result),
             "successes": int(result.success.sum()),
             "stopped_early": int(np.sum(~result.success & (result.evaluations < case.budget))),
         }
-        for measure in MEASURES:
-            row |= _columns(measure, estimates.get(measure))
+        for figure in FIGURES:
+            row |= _columns(figure, estimates.get(figure))
         rows.append(row)
     return _table(rows)
 
@@ -153,7 +153,7 @@ def aggregate(frame: Runs, baseline: str | None = None) -> pl.DataFrame:
     for name, own in controllers.items():
         own = [cell for cell in own if cell.case in theirs]
         pairs = [(cell, theirs[cell.case]) for cell in own]
-        static = [pair for pair in pairs if not pair[0].case.is_dsm]
+        static = [pair for pair in pairs if pair[0].case.measure.has_ert]
         aucs = [_means(cell, cell.result.auc) for cell in own]
         rows.append(
             {
@@ -179,7 +179,7 @@ def performance_profile(frame: Runs, measure: str = "ert") -> pl.DataFrame:
     factors: dict[str, list[float]] = {}
     for case in by_case(frame).values():
         results = {name: cell.result for name, cell in case.items()}
-        if on_ert and next(iter(results.values())).is_dsm:
+        if on_ert and not next(iter(results.values())).measure.has_ert:
             continue
         with np.errstate(divide="ignore", invalid="ignore"):
             costs = np.array(

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from dacenv.analysis.measures import Estimate, estimate_text
+from dacenv.results.estimates import Estimate, estimate_text
 
 # By column: its heading and, if it has an interval, the kind of figure for `estimate_text`.
 COLUMNS = {

@@ -1,9 +1,10 @@
 """Reference controllers: static, one-shot, self-adaptive and theory-given."""
 
-from dacenv.algorithms import GA, PORTFOLIO, SelfAdaptiveEA, StaticEA
-from dacenv.baselines import theory
+from dacenv.baselines import oll_exact, theory
+from dacenv.baselines.leading_ones import expected_run_time, optimal_strengths
 from dacenv.baselines.one_shot import OneShot
-from dacenv.baselines.optimal import expected_run_time, optimal_strengths
+from dacenv.families.dsm.configurations import SelfAdaptiveEA, StaticEA
+from dacenv.families.ga.configurations import GA, PORTFOLIO
 
 __all__ = [
     "GA",
@@ -12,6 +13,7 @@ __all__ = [
     "SelfAdaptiveEA",
     "StaticEA",
     "expected_run_time",
+    "oll_exact",
     "optimal_strengths",
     "theory",
 ]

@@ -5,24 +5,21 @@ import json
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from dacenv.algorithms import parse_algorithm
-from dacenv.baselines.controller import (
-    Controller,
-    Env,
-    Plan,
-    only_problem,
-    requested_task,
-    run_statically,
-)
+from dacenv.baselines.controller import Controller, Plan, Request, Static, only_problem
 from dacenv.baselines.one_shot import OneShot
-from dacenv.errors import InputError
-from dacenv.problems import PBOProblem
+from dacenv.errors import NotApplicableError
+from dacenv.families.configuration import parse_configuration
+from dacenv.problems import lookup
 
 FOLDER = Path(__file__).parent / "choices"
-NAMES = ("best-static", "tuned-static", "tuned-static-auc", "one-shot-ert", "one-shot-auc")
-SHIPPED_N = 100
+NAMES = {
+    "best-static": "The best of the 80 GAs; on DSM, the best static EA",
+    "tuned-static": "The fixed setting of GAControl tuned for ERT",
+    "tuned-static-auc": "The fixed setting of GAControl tuned for AUC",
+    "one-shot-ert": "The one-shot policy chosen by predicted ERT",
+    "one-shot-auc": "The one-shot policy chosen by predicted AUC",
+}
 
 
 @functools.cache
@@ -41,28 +38,19 @@ def store_choices(name: str, chosen: dict[str, str]) -> None:
 @dataclass
 class Chosen(Controller):
     name: str
+    help: str = ""
 
-    def applies_to(self, problem: Any) -> bool:
-        shipped = (
-            problem.n == SHIPPED_N
-            if isinstance(problem, PBOProblem)
-            else getattr(problem, "preset", None)
-        )
-        return bool(shipped) and problem.name in choices(self.name)
-
-    def prepare(self, env: Env, settings: dict[str, Any]) -> Plan:
-        task = requested_task(env, settings)
+    def prepare(self, request: Request) -> Plan:
+        task = request.task(self.name)
         problem = only_problem(task, self.name)
-        if task.DYNAMIC and self.name != "best-static":
-            raise InputError(f"{self.name} is a controller for static problems, not for DSM.")
-        if not self.applies_to(problem):
-            size = "" if task.DYNAMIC else f" --n {problem.n}"
-            raise InputError(
-                f"{self.name} ships for the PBO problems at n = {SHIPPED_N} and the DSM presets. "
-                f"To find it here, run: dacenv tune {self.name} "
+        choice = None if problem.content else choices(self.name).get(problem.name)
+        if choice is None or problem.n != lookup.problem(problem.name).n:
+            size = f" --n {problem.n}" * ("n" in task.SETTINGS)
+            raise NotApplicableError(
+                f"{self.name} ships for the PBO problems at n = 100, and best-static for the DSM "
+                f"presets too. To find it here, run: dacenv tune {self.name} "
                 f"--problem {shlex.quote(problem.reference)}{size}"
             )
-        choice = choices(self.name)[problem.name]
         if one_shot := OneShot.named(choice):
-            return one_shot.plan(task, problem.scale * one_shot.switch_at + problem.shift)
-        return run_statically(task, parse_algorithm(choice))
+            return one_shot.plan(request, problem.scale * one_shot.switch_at + problem.shift)
+        return Static(parse_configuration(choice)).prepare(request)

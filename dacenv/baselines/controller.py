@@ -1,100 +1,124 @@
 """What `evaluate` needs of a controller, and the simplest ones."""
 
 import abc
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from dacenv.algorithms import GA, Algorithm, OneFifthEA, StaticEA
-from dacenv.envs import policies
-from dacenv.envs.dsm import DSMRate, DSMSwitch
-from dacenv.envs.ga import GASwitch
-from dacenv.envs.policies import Policy
-from dacenv.envs.rollout import Actor
-from dacenv.envs.task import Task
-from dacenv.errors import InputError
-from dacenv.problems.lookup import is_dynamic
+from dacenv.envs.wrapping import interface
+from dacenv.errors import NotApplicableError, as_list, show
+from dacenv.families.configuration import Configuration
+from dacenv.runtime import policies
+from dacenv.runtime.policies import Policy
+from dacenv.runtime.registry import TASKS, task_type
+from dacenv.runtime.rollout import Actor
+from dacenv.runtime.settings import Role, plain
+from dacenv.runtime.task import Task
 
-Env: TypeAlias = type[Task] | None
-Plan: TypeAlias = tuple[Task, Policy | Actor]
+USUAL_ENVS = ("GASwitch", "DSMRate", "DSMSwitch")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user has said of the environment."""
+
+    env: type[Task] | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    wrappers: Any = None
+
+    def fitting(self, envs: Sequence[Any], who: str) -> type[Task]:
+        """Of `envs` the first that runs the problem; if possible, one that has all the settings."""
+        problem = self.settings.get("problem", self.env and self.env.problem)
+        kinds = [kind for kind in map(task_type, envs) if problem is None or kind.can_run(problem)]
+        if not kinds:
+            name = show(plain(as_list("problem", problem)[0]))
+            own = task_type(envs[0]).MEASURE.label
+            raise NotApplicableError(f"{who} is a controller for {own} problems, not for {name}.")
+        return next(
+            (each for each in kinds if self.settings.keys() <= each.SETTINGS.keys()), kinds[0]
+        )
+
+    def task(self, who: str, envs: Sequence[Any] = USUAL_ENVS) -> Task:
+        """The task as the user describes it. Without an env, it is one of `envs`."""
+        return self.env(**self.settings) if self.env else self.task_in(who, envs)
+
+    def task_in(self, who: str, envs: Sequence[Any], **changes: Any) -> Task:
+        """The user's problems and goals in one of `envs`, for a controller that brings its own."""
+        kind = self.fitting(envs, who)
+        if self.env:
+            return self.env(**self.settings).changed(kind, **changes)
+        if stray := [key for key in self.settings if key not in kind.SETTINGS]:
+            raise NotApplicableError(
+                f"{who} has no setting {stray[0]!r} here. Its own options go into its name, "
+                "as in static-ea:mu=1:lam=1.",
+                stray[0],
+            )
+        return kind(**self.settings | changes)
+
+
+class Plan(NamedTuple):
+    task: Task
+    acting: Policy | Actor
+    # Gives a digest of what the controller does, where its name and settings do not settle that.
+    behaviour: Callable[[], str] | None = None
 
 
 class Controller(abc.ABC):
     name: str
+    help: str = ""
 
     @abc.abstractmethod
-    def prepare(self, env: Env, settings: dict[str, Any]) -> Plan:
-        """The task to run and who acts in it, for the user's environment, if any, and settings."""
-
-
-def requested_task(env: Env, settings: dict[str, Any], on_static: type[Task] = GASwitch) -> Task:
-    """The task as the user describes it. Without an env, the problem and settings imply one."""
-    if env is None:
-        dynamic = is_dynamic(settings.get("problem", "F2"))
-        env = on_static if not dynamic else DSMSwitch if "portfolio" in settings else DSMRate
-    return env.create(**settings)
+    def prepare(self, request: Request) -> Plan:
+        """The task to run, and who acts in it."""
 
 
 def only_problem(task: Task, controller: str) -> Any:
     """The problem of `task`, whose instances may vary, for a controller made for one problem."""
     if len({(problem.name, problem.n) for problem in task.problems}) > 1:
-        raise InputError(
+        raise NotApplicableError(
             f"{controller} differs by problem and size, so give one of each, or use a study."
         )
     return task.problems[0]
 
 
-def run_statically(task: Task, algorithm: Algorithm) -> Plan:
-    switch = DSMSwitch if task.DYNAMIC else GASwitch
-    return task.changed(switch, portfolio=[algorithm]), policies.constant(0)
+@dataclass
+class Rule(Controller):
+    """One of an environment's hand-made controllers."""
+
+    name: str
+    help: str = ""
+
+    def envs(self) -> list[type[Task]]:
+        return [task for task in reversed(TASKS.values()) if self.name in task.RULES]
+
+    def prepare(self, request: Request) -> Plan:
+        envs = [request.env] if request.env and self.name in request.env.RULES else self.envs()
+        task, kind = request.task_in(self.name, envs).following(self.name)
+        return Plan(task, Policy(kind) if kind else policies.constant(0))
 
 
 @dataclass
 class Static(Controller):
-    """One algorithm from start to end."""
+    """One configuration from start to end."""
 
-    algorithm: Algorithm
+    configuration: Configuration
 
     def __post_init__(self) -> None:
-        self.name = self.algorithm.name
+        self.name = self.configuration.name
 
-    def prepare(self, env: Env, settings: dict[str, Any]) -> Plan:
-        if isinstance(self.algorithm, StaticEA) and env is None:
-            settings = {"problem": DSMRate.problem} | settings
-        if isinstance(self.algorithm, GA) and env is None and "portfolio" not in settings:
-            # Building the default portfolio first would outlast a short evaluation.
-            return requested_task(
-                env, settings | {"portfolio": [self.algorithm]}
-            ), policies.constant(0)
-        task = requested_task(env, settings)
-        if task.DYNAMIC and isinstance(self.algorithm, OneFifthEA):
-            return RateRule(self.name).prepare(env, settings)
-        if env is None and (stray := [key for key in DSMRate.TRACKER if key in settings]):
-            raise InputError(
-                f"{stray[0]} sets the tracker of DSMRate, which {self.name} does not use. "
-                "Its own options go into its name, as in static-ea:mu=1:lam=1."
-            )
-        return run_statically(task, self.algorithm)
-
-
-@dataclass
-class RateRule(Controller):
-    """`oracle`, `survival-rule` or `one-fifth`: sets the tracker's rate after each step."""
-
-    name: str
-
-    def prepare(self, env: Env, settings: dict[str, Any]) -> Plan:
-        task = requested_task(env, settings if env else {"problem": DSMRate.problem} | settings)
-        if not task.DYNAMIC:
-            raise InputError(
-                f"{self.name} is a controller for DSM, not for {task.problems[0].name}."
-            )
-        return task.changed(DSMRate, rates=None), Policy(self.name)
+    def prepare(self, request: Request) -> Plan:
+        rule, envs = Rule(self.name), self.configuration.ENVS
+        # Another family may have the same idea as a rule, under the same name.
+        if (kind := request.fitting([*envs, *rule.envs()], self.name)).RULES.get(self.name):
+            return rule.prepare(request)
+        given = request.settings if request.env in (None, kind) else {}
+        changes = self.configuration.settings(kind.having(Role.ACTIONS, given))
+        return Plan(request.task_in(self.name, envs, **changes), policies.constant(0))
 
 
 class Random(Controller):
-    """A uniformly random action at each step."""
+    name, help = "random", "Uniformly random actions"
 
-    name = "random"
-
-    def prepare(self, env: Env, settings: dict[str, Any]) -> Plan:
-        return requested_task(env, settings), Policy("random")
+    def prepare(self, request: Request) -> Plan:
+        task = request.task(self.name)
+        return Plan(task, interface(task, request.wrappers).acting(Policy("random")))

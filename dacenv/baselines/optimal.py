@@ -1,75 +1,65 @@
-"""The optimal policy of RLS on LeadingOnes, and the exact run time of any policy."""
+"""`optimal`: the best action at each fitness, in the environments where that is known."""
 
-from collections.abc import Sequence
+import functools
+import itertools
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from dacenv import limits
-from dacenv.baselines.controller import Controller, Env, Plan, only_problem, requested_task
-from dacenv.envs import policies
-from dacenv.envs.ga import LeadingOnesRLS
-from dacenv.errors import InputError, whole_number
-
-
-def _improvement_chance(n: int, fitness: Any, k: Any) -> NDArray[np.float64]:
-    """k distinct flips hit the first zero and spare the prefix: C(n-1-fitness, k-1) / C(n, k)."""
-    log_factorial = np.r_[0, np.cumsum(np.log(np.arange(1, n + 1)))]
-    spare = n - fitness - k
-    ways = log_factorial[n - 1 - fitness] - log_factorial[np.maximum(spare, 0)]
-    return np.where(spare >= 0, k * np.exp(ways + log_factorial[n - k] - log_factorial[n]), 0)
+from dacenv.baselines import leading_ones, oll_exact
+from dacenv.baselines.controller import Controller, Plan, Request, only_problem
+from dacenv.errors import InputError, NotApplicableError
+from dacenv.runtime import policies
 
 
-def optimal_strengths(n: int, strengths: Sequence[int] | None = None) -> NDArray[np.int64]:
-    """The best number of flips at each fitness 0…n-1, among `strengths` or among all."""
-    n = whole_number("n", n, 1, limits.MAX_N)
-    fitness = np.arange(n)
-    unrestricted = n // (fitness + 1)
-    if strengths is None:
-        return unrestricted
-    offered = np.unique([whole_number("Each strength", k, 1, n) for k in strengths])
-    # The chance is unimodal in k, so one of the two neighbours of the peak wins.
-    above = np.searchsorted(offered, unrestricted).clip(max=len(offered) - 1)
-    smaller, larger = offered[(above - 1).clip(min=0)], offered[above]
-    return np.where(
-        _improvement_chance(n, fitness, larger) > _improvement_chance(n, fitness, smaller),
-        larger,
-        smaller,
-    )
+def _for_rls(task: Any, problem: Any) -> NDArray[Any]:
+    best = leading_ones.optimal_strengths(problem.n, task.strengths)
+    return np.array([task.strengths.index(k) for k in best])[:, None]
 
 
-def expected_run_time(
-    n: int, strengths: Sequence[int] | None = None, *, policy: ArrayLike | None = None
-) -> float:
-    """The exact mean number of evaluations, the first included, of RLS on LeadingOnes.
-
-    RLS flips `policy[fitness]` bits; by default it follows the optimal policy over `strengths`.
-    """
-    flips = optimal_strengths(n, strengths) if policy is None else np.asarray(policy)
-    if flips.shape != (n,) or not np.isin(flips, np.arange(1, n + 1)).all():
-        raise InputError(
-            f"A policy gives a number of flips from 1 to {n} for each fitness 0…{n - 1}."
+def _for_oll(task: Any, problem: Any) -> NDArray[Any]:
+    """It is exactly optimal under the published rules."""
+    if problem.reference != "F1" or task.values["actions"] not in ("grid", "coupled"):
+        raise NotApplicableError(
+            "The optimal policy is known on OneMax, for grid or coupled actions."
         )
-    with np.errstate(divide="ignore"):  # Each fitness is visited with probability ½.
-        return float(1 + np.sum(0.5 / _improvement_chance(n, np.arange(n), flips.astype(int))))
+    actions = np.array(list(itertools.product(*map(range, task.actions.choices))))
+    rows = tuple(oll_parameters(problem.n, **task.values_of(each, problem.n)) for each in actions)
+    try:
+        return actions[_best_of(problem.n, rows)]
+    except InputError as error:
+        raise NotApplicableError(str(error)) from error
+
+
+def oll_parameters(n: int, **values: float) -> tuple[float, ...]:
+    """λm, p, λc and c, from `lam` or from the four components of the grid."""
+    lam_m, lam_c = (values.get("lam") or values[key] for key in ("lam_m", "lam_c"))
+    alpha, beta = values.get("alpha", 1), values.get("beta", 1)
+    return lam_m, min(alpha * lam_m / n, 1), lam_c, min(beta / lam_c, 1)
+
+
+@functools.lru_cache(maxsize=16)
+def _best_of(n: int, rows: tuple[tuple[float, ...], ...]) -> NDArray[Any]:
+    return oll_exact.optimal_actions(n, np.array(rows))[0]
+
+
+# By environment: the best action at each fitness 0…n-1.
+_SOLVERS = {"LeadingOnesRLS": _for_rls, "OnePlusLambdaLambda": _for_oll}
 
 
 class Optimal(Controller):
-    """The best of the environment's strengths at each fitness."""
+    name, help = "optimal", f"{', '.join(_SOLVERS)}: the optimal policy"
 
-    name = "optimal"
-
-    def prepare(self, env: Env, settings: dict[str, Any]) -> Plan:
-        task = requested_task(env, settings, LeadingOnesRLS)
-        if not isinstance(task, LeadingOnesRLS):
-            raise InputError(
-                f"The optimal policy is known only for LeadingOnesRLS, not {type(task).__name__}."
+    def prepare(self, request: Request) -> Plan:
+        task: Any = request.task(self.name, list(_SOLVERS))
+        if (env := type(task).__name__) not in _SOLVERS:
+            raise NotApplicableError(
+                f"The optimal policy is known only for {' and '.join(_SOLVERS)}, not {env}."
             )
         problem = only_problem(task, self.name)
-        best = optimal_strengths(problem.n, task.strengths)
-        changes = np.flatnonzero(np.diff(best)) + 1
-        levels = problem.scale * (changes - 0.5) + problem.shift
-        thresholds = [task.progress_at(level) for level in levels]
-        actions = [task.strengths.index(k) for k in best[np.r_[0, changes]]]
-        return task.observing("best_fitness"), policies.table("best_fitness", thresholds, actions)
+        best = _SOLVERS[env](task, problem)
+        changes = np.flatnonzero(np.diff(best, axis=0).any(axis=1)) + 1
+        thresholds = [task.progress_at(problem.scale * (k - 0.5) + problem.shift) for k in changes]
+        policy = policies.table("best_fitness", thresholds, best[np.r_[0, changes]])
+        return Plan(task.observing("best_fitness"), policy)

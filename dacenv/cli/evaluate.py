@@ -7,11 +7,20 @@ from typing import Annotated, Any
 
 import typer
 
-from dacenv.analysis.result import Result, standing
 from dacenv.cli import output
-from dacenv.cli.options import Device, EnvId, ResultsOut, Runs, Seed, Workers, with_settings
-from dacenv.studies.comparison import contenders
-from dacenv.studies.evaluation import Evaluation, evaluation_seeds
+from dacenv.cli.options import (
+    Device,
+    EnvId,
+    ResultsOut,
+    Runs,
+    Seed,
+    Workers,
+    Wrappers,
+    with_settings,
+)
+from dacenv.evaluation.comparison import contenders
+from dacenv.evaluation.evaluation import Evaluation, check_wrappers_used, evaluation_seeds
+from dacenv.results.result import Result, standing
 
 
 def _run(
@@ -21,17 +30,17 @@ def _run(
     if out is None:
         with output.progress_bar("Evaluating", runs * len(evaluations)) as advance:
             return [each.run(seeds, progress=advance, **how) for each in evaluations]
-    from dacenv.studies.cells import Cell
-    from dacenv.studies.store import open_store
+    from dacenv.studies.cells import PlannedCell
+    from dacenv.studies.resuming import complete, open_for
 
-    cells, results = [Cell.of(each, runs, seed) for each in evaluations], []
+    cells, results = [PlannedCell.of(each, runs, seed) for each in evaluations], []
     with (
-        open_store(out, cells) as store,
+        open_for(out, cells) as store,
         output.progress_bar("Evaluating", runs * len(evaluations)) as advance,
     ):
         for each, cell in zip(evaluations, cells, strict=True):
             results.append(each.run(seeds, progress=advance, log_improvements=cell.log, **how))
-            store.complete(cell, results[-1])
+            complete(store, cell, results[-1])
     return results
 
 
@@ -39,6 +48,7 @@ def _run(
 def evaluate(
     controller: Annotated[str, typer.Argument(help="A name, a saved agent or module:name.")],
     env: EnvId = None,
+    wrappers: Wrappers = None,
     runs: Runs = 100,
     seed: Seed = 0,
     workers: Workers = None,
@@ -48,7 +58,8 @@ def evaluate(
     **settings: Any,
 ) -> None:
     """Run one controller, and print its ERT and AUC."""
-    evaluation = Evaluation.of(controller, env, **settings)
+    evaluation = Evaluation.of(controller, env, wrappers, **settings)
+    check_wrappers_used([evaluation], wrappers)
     (result,) = _run([evaluation], runs, seed, out, workers=workers, device=device)
     if json:
         output.print_json(output.summary(result))
@@ -61,8 +72,8 @@ def _contests(
 ) -> list[Any]:
     """Per table to print: the evaluations to run, and the results that are already there."""
     if paths := [name for name in names if os.path.exists(name)]:
-        from dacenv.studies.ioh_import import is_ioh_data
-        from dacenv.studies.store import is_results
+        from dacenv.iohprofiler.importing import is_ioh_data
+        from dacenv.results.store import is_results
         from dacenv.studies.stored_comparison import contests
 
         folders = list(filter(is_results, paths))
@@ -84,6 +95,7 @@ def compare(
         typer.Option(help="Add the reference controllers; by default only to a lone one."),
     ] = None,
     env: EnvId = None,
+    wrappers: Wrappers = None,
     runs: Runs = 100,
     seed: Seed = 0,
     workers: Workers = None,
@@ -93,6 +105,7 @@ def compare(
     **settings: Any,
 ) -> None:
     """Run controllers on the same seeds, and print them best first, beside any stored results."""
+    settings |= {"wrappers": wrappers} if wrappers else {}
     contests = _contests(controllers or [], env, references, settings)
     evaluations = [each for own, _ in contests for each in own]
     fresh = iter(_run(evaluations, runs, seed, out, workers=workers, device=device))

@@ -9,41 +9,25 @@ from typing import Annotated, Any
 
 import typer
 
+from dacenv.errors import InputError, show
 from dacenv.notation import NUMBER
+from dacenv.runtime.registry import TASKS, all_settings
 
 Runs = Annotated[int, typer.Option(help="Runs of each controller.")]
 Seed = Annotated[int, typer.Option(help="The runs' seeds are hashed from this.")]
 Workers = Annotated[int | None, typer.Option(help="Threads; by default one per core.")]
 Device = Annotated[str, typer.Option(help="cpu or cuda.")]
-EnvId = Annotated[str | None, typer.Option(help="An environment, such as GARate.")]
+EnvId = Annotated[
+    str | None,
+    typer.Option(help="An environment, such as GARate, or your algorithm as module:Name."),
+]
 ResultsOut = Annotated[Path | None, typer.Option(help="Store the runs in this new folder.")]
 
-_SETTINGS = {
-    "problem": "F2, LeadingOnes, DSM-small or module:name.",
-    "n": "Bits per string; 100 by default.",
-    "instance": "The problem's instance; 1 by default.",
-    "budget": "Evaluations per run.",
-    "target": "The fitness at which a run ends.",
-    "targets": "How many targets the ladder has, or the targets themselves.",
-    "budget_set": "The budgets that AUC averages over: linear, log, or a list.",
-    "minimise": "true if your own function is minimised.",
-    "reward": "auc, auc_gap or evaluations.",
-    "step_on": "improvement, interval or generation.",
-    "interval": "Evaluations per step, such as 500 or 2n.",
-    "max_switches": "How often the action may change.",
-    "observations": "Names of observations.",
-    "portfolio": "GASwitch, DSMSwitch: the algorithms to choose from.",
-    "strengths": "LeadingOnesRLS: the numbers of flips to choose from.",
-    "algorithm": "GARate: the GA whose rate is set.",
-    "rates": "GARate, DSMRate: the rates to choose from.",
-    "mu": "DSMRate: parents.",
-    "lam": "DSMRate: offspring.",
-    "elitist": "DSMRate: true or false.",
-    "ties": "DSMRate: parents-first or offspring-first.",
-    "selection": "DSMRate: comma or tournament.",
-    "tournament_size": "DSMRate: offspring per tournament.",
-    "stop_on_miss": "DSM: true ends a run at its first unsolved phase.",
-}
+Wrappers = Annotated[
+    list[str] | None,
+    typer.Option("--wrappers", "--wrapper", help="Gymnasium wrappers, each as module:name."),
+]
+
 _PANEL = "Environment settings (separate several values with commas)"
 
 
@@ -58,14 +42,35 @@ def _value(text: str) -> Any:
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
+def _help(key: str) -> str:
+    """What a setting means, and where it is not a shared one, in which environments."""
+    envs: dict[str, list[str]] = {}
+    for task in TASKS.values():
+        if setting := task.SETTINGS.get(key):
+            envs.setdefault(setting.help, []).append(task.__name__)
+    return " ".join(
+        text if len(own) > 2 else f"{', '.join(own)}: {text}" for text, own in envs.items()
+    )
+
+
+def _given_settings(options: dict[str, Any], assignments: list[str]) -> dict[str, Any]:
+    for assignment in assignments:
+        key, equals, options[key.strip()] = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes KEY=VALUE, not {show(assignment)}.")
+    return {key: _value(text) for key, text in options.items() if text is not None}
+
+
 def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command an option per environment setting; it gets those used as `**settings`."""
+    options: dict[str, Any] = {key: (str, _help(key)) for key in all_settings()}
 
     @functools.wraps(command)
     def wrapper(**given: Any) -> None:
-        texts = {key: given.pop(key) for key in _SETTINGS}
-        command(**given, **{key: _value(text) for key, text in texts.items() if text is not None})
+        settings = _given_settings({key: given.pop(key) for key in options}, given.pop("set") or [])
+        command(**given, **settings)
 
+    others = {"set": (list[str], "KEY=VALUE, for a parameter of your own algorithm.")}
     own = [
         each
         for each in inspect.signature(command).parameters.values()
@@ -76,9 +81,9 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
             key,
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=Annotated[str | None, typer.Option(help=text, rich_help_panel=_PANEL)],
+            annotation=Annotated[kind | None, typer.Option(help=text, rich_help_panel=_PANEL)],
         )
-        for key, text in _SETTINGS.items()
+        for key, (kind, text) in (options | others).items()
     ]
     wrapper.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     wrapper.__annotations__ = {each.name: each.annotation for each in (*own, *added)}

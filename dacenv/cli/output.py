@@ -13,8 +13,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from dacenv.analysis.measures import estimate_text
-from dacenv.analysis.result import Result
+from dacenv.results.estimates import estimate_text
+from dacenv.results.result import Result
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 

@@ -22,8 +22,8 @@ def _load(paths: list[Path], **settings: Any) -> "pl.DataFrame":
     """All rows. IOHprofiler data is measured like our own rows of the same problem."""
     import polars as pl
 
-    from dacenv.studies.ioh_import import is_ioh_data, read_ioh
-    from dacenv.studies.store import load_results
+    from dacenv.iohprofiler.importing import is_ioh_data, read_ioh
+    from dacenv.results.store import load_results
 
     foreign = [path for path in paths if is_ioh_data(path)]
     frames = [load_results(path) for path in paths if path not in foreign]
@@ -52,7 +52,7 @@ def report(
 ) -> None:
     """Write one HTML page with tables and plots, and the tables as CSV and LaTeX."""
     from dacenv.analysis.report import write_report
-    from dacenv.studies.ioh_import import is_ioh_data
+    from dacenv.iohprofiler.importing import is_ioh_data
     from dacenv.studies.pictures import illustrate
 
     if (budget, target) != (None, None) and not any(map(is_ioh_data, results)):
@@ -81,7 +81,7 @@ def export(
     json: JsonOption = False,
 ) -> None:
     """Write stored runs as IOHprofiler data, for IOHanalyzer and iohinspector."""
-    from dacenv.studies.ioh_export import export_ioh
+    from dacenv.iohprofiler.exporting import export_ioh
 
     form = one_of("format", form, ("ioh",))
     runs = export_ioh(_load(results), out)

@@ -32,13 +32,13 @@ def study(
     json: output.JsonOption = False,
 ) -> None:
     """Run controllers × problems × sizes × instances, or resume doing so."""
+    from dacenv.studies.resuming import missing, open_for
     from dacenv.studies.runner import fill, results_folder
-    from dacenv.studies.store import open_store
     from dacenv.studies.study_file import read_study
 
     began, cells, folder = time.monotonic(), read_study(file), results_folder(file, out)
-    with connect(scheduler) as client, _stoppable(folder), open_store(folder, cells) as store:
-        new = sum(len(runs) for cell in cells for runs in store.missing(cell))
+    with connect(scheduler) as client, _stoppable(folder), open_for(folder, cells) as store:
+        new = sum(len(runs) for cell in cells for runs in missing(store, cell))
         with _progress(file.name, new) as advance:
             fill(store, cells, workers=workers, device=device, client=client, progress=advance)
     runs, seconds = sum(cell.runs for cell in cells), time.monotonic() - began

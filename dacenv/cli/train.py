@@ -43,7 +43,7 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train the agents of a recipe. The same command resumes an interrupted training."""
-    from dacenv.agents import training
+    from dacenv.training import training
 
     chosen = _seeds(seeds) if seeds else None
     with connect(scheduler) as client, progress_bar(f"Training {recipe.stem}", 1) as progress:

@@ -1,6 +1,7 @@
 """Bit strings packed into 64-bit words: bit i is bit i % 64 of word i // 64, and padding is 0."""
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from dacenv.engine.compiler import Array, Word, inlined
 from dacenv.engine.intrinsics import popcount
@@ -8,6 +9,17 @@ from dacenv.engine.intrinsics import popcount
 ZERO = np.uint64(0)
 ONE = np.uint64(1)
 ALL = ~ZERO
+
+
+def pack(bits: ArrayLike) -> NDArray[np.uint64]:
+    """0/1 entries along the last axis, as words."""
+    packed = np.packbits(np.asarray(bits, dtype=bool), axis=-1, bitorder="little")
+    padding = [(0, 0)] * (packed.ndim - 1) + [(0, -packed.shape[-1] % 8)]
+    return np.pad(packed, padding).view(np.uint64)
+
+
+def unpack(words: NDArray[np.uint64], n: int) -> NDArray[np.uint8]:
+    return np.unpackbits(words.view(np.uint8), axis=-1, count=n, bitorder="little")
 
 
 @inlined

@@ -6,7 +6,7 @@ import hashlib
 import sys
 import threading
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -14,6 +14,8 @@ from typing import Any, TypeAlias, TypeVar
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import overload
 
 # Compiled code sees Numba's types, which a type checker cannot follow.
 Array: TypeAlias = Any
@@ -25,6 +27,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Without reference counting, passing an array costs nothing, and allocating is a compile error.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 INLINED = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+_COMPILED_PACKAGES = ("engine", "problems", "families")
 
 
 def inlined(function: Function) -> Function:
@@ -33,7 +36,7 @@ def inlined(function: Function) -> Function:
 
 
 def expanded(function: Function) -> Function:
-    """Like `inlined`, for a function that returns records, which Numba's calls cannot."""
+    """Like `inlined`, for a function that returns records or views, which Numba's calls cannot."""
     return numba.njit(inline="always", **INLINED)(function)
 
 
@@ -42,9 +45,51 @@ def record_type(**fields: Any) -> np.dtype[Any]:
     return np.dtype(list(fields.items()), align=True)
 
 
+def records(dtype: np.dtype[Any], rows: Iterable[Mapping[str, Any]]) -> Array:
+    """An array of such structs; fields that a row leaves out are 0."""
+    return np.array([tuple(row.get(name, 0) for name in dtype.names or ()) for row in rows], dtype)
+
+
+def compiled_only(implement: Callable[..., Any]) -> Callable[..., Any]:
+    """A function for compiled code, whose body `implement` chooses from the arguments' types."""
+
+    def function(*arguments: Any) -> Any:
+        raise TypeError("This function exists only in compiled code.")
+
+    overload(function, jit_options=INLINED, strict=False)(implement)
+    return function
+
+
+def written_out(parameters: str, lines: Iterable[str], **names: Any) -> Any:
+    """A function with these lines, for the loops over functions that Numba cannot compile."""
+    exec("\n    ".join([f"def written_out({parameters}):", *lines]), names)
+    return names["written_out"]
+
+
+class Branches(list[Callable[..., Any]]):
+    """Compiled functions with the same parameters. `call(k, …)` runs the k-th, in compiled code."""
+
+    def __init__(self, functions: Iterable[Callable[..., Any]] = ()) -> None:
+        super().__init__(functions)
+        self.call = compiled_only(lambda *types: self._chain(len(types) - 1))
+
+    def add(self, function: Function) -> Function:
+        """As a decorator: compile `function` and make it a branch."""
+        self.append(compiled := inlined(function))
+        return compiled
+
+    def _chain(self, count: int) -> Any:
+        arguments = ", ".join(f"a{k}" for k in range(count))
+        calls = [f"return f{k}({arguments})" for k in range(len(self))]
+        lines = [f"if code == {k}: {call}" for k, call in enumerate(calls[:-1])] + calls[-1:]
+        functions = {f"f{k}": function for k, function in enumerate(self)}
+        return written_out(f"code, {arguments}", lines, **functions)
+
+
 @functools.cache
 def _source_digest() -> bytes:
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    package = Path(__file__).parents[1]
+    sources = sorted(path for name in _COMPILED_PACKAGES for path in (package / name).rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
@@ -62,43 +107,61 @@ class _Announcement(event.Listener):
 
 
 class Kernel:
-    """An entry point into compiled code: built on first use, then cached on disk."""
+    """An entry point into compiled code: built on first use, then cached on disk.
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
-        self._entry_points: dict[tuple[Any, ...], Callable[..., Any]] = {}
-        self._lock = threading.Lock()
+    `names` replace globals of the function, and `variant` tells such kernels apart in the cache.
+    With `variant=None` it stays off the disk, for code whose changes the cache would not see.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], variant: str | None = "", **names: Any
+    ) -> None:
+        self.function, self._variant, self._names = function, variant, names
+        self._compiled: dict[tuple[Any, ...], Any] = {}
 
     def specialise(self, *arguments: Any, announce: str | None = None) -> Callable[..., Any]:
         """The machine code for arguments of exactly these types, which it does not check again."""
-        signature = tuple(numba.typeof(argument) for argument in arguments)
-        if signature not in self._entry_points:
+        return self._result(arguments, announce).entry_point
+
+    def address(self, *arguments: Any, announce: str | None = None) -> int:
+        """Where that code starts, for other kernels to call."""
+        result = self._result(arguments, announce)
+        return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
+
+    def _result(self, arguments: tuple[Any, ...], announce: str | None) -> Any:
+        signature = tuple(map(numba.typeof, arguments))
+        if signature not in self._compiled:
             # LLVM does not hear Ctrl-C, so it works on another thread while this one waits.
             done: Future[None] = Future()
             threading.Thread(
                 target=self._add, args=(signature, announce, done), daemon=True
             ).start()
             done.result()
-        return self._entry_points[signature]
+        return self._compiled[signature][1]
 
     def _add(self, signature: tuple[Any, ...], announce: str | None, done: Future[None]) -> None:
         try:
-            with self._lock, event.install_listener("numba:compile", _Announcement(announce)):
-                if signature not in self._entry_points:
-                    self._entry_points[signature] = self._compile(signature)
+            listener = _Announcement(announce)
+            with global_compiler_lock, event.install_listener("numba:compile", listener):
+                if signature not in self._compiled:
+                    dispatcher = self._dispatcher(signature)
+                    dispatcher.compile(signature)
+                    self._compiled[signature] = dispatcher, dispatcher.overloads[signature]
         except Exception as error:
             done.set_exception(error)
         else:
             done.set_result(None)
 
-    def _compile(self, signature: tuple[Any, ...]) -> Callable[..., Any]:
+    def _dispatcher(self, signature: tuple[Any, ...]) -> Any:
         # Numba's cache watches only the kernel's own file, and processes that add different
         # signatures to one index can mix them up. A name per source and signature mends both.
-        variant = f"{signature}{numba.config.BOUNDSCHECK}".encode()
+        variant = f"{self._variant}{signature}{numba.config.BOUNDSCHECK}".encode()
         digest = hashlib.sha256(_source_digest() + variant).hexdigest()[:16]
-        function = types.FunctionType(self.function.__code__, self.function.__globals__)
+        names = self.function.__globals__ | self._names
+        function = types.FunctionType(self.function.__code__, names)
         function.__qualname__ = f"{self.function.__name__}_{digest}"
         dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-        with contextlib.suppress(RuntimeError):  # No folder is writable: compile in each process.
-            dispatcher.enable_caching()
-        return dispatcher.compile(signature)
+        if self._variant is not None:
+            with contextlib.suppress(RuntimeError):  # No folder is writable: compile every time.
+                dispatcher.enable_caching()
+        return dispatcher

@@ -3,14 +3,9 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numba.extending import overload
-
 from dacenv.engine import policy as policies
-from dacenv.engine.compiler import INLINED, Array, Kernel, Record, inlined
-from dacenv.engine.dsm import control as dsm
+from dacenv.engine.compiler import Array, Kernel, Record, compiled_only, inlined
 from dacenv.engine.episode import ANY_PROBLEM, FAILED, FINISHED, READY, STEPPING, UNSTARTED
-from dacenv.engine.ga import control as ga
-from dacenv.engine.ga.layout import GAData
 from dacenv.engine.policy import PolicyData
 from dacenv.engine.streams import CONTROLLER, PROBLEM, following_seed, random_below, seed_stream
 
@@ -27,9 +22,6 @@ class Runs(NamedTuple):
     streams: Array  # STREAM[purposes]
     states: Array  # The family's STATE
     configs: Array  # The family's CONFIG, as now in force
-    strings: Array  # uint64[rows, words]
-    members: Array  # MEMBER[μ + λ]
-    tree: Array  # uint32[2μ]
     hitting_times: Array  # int64[targets or phases]; 0 until hit
     scratch: Array  # The family's working space
     log: Array  # IMPROVEMENT[capacity]
@@ -38,24 +30,30 @@ class Runs(NamedTuple):
     layers: Array  # float64[2, widest layer]
     final_episodes: Array  # Under STEP_RESET_SAME, the episode that just ended
     final_observations: Array
+    own: Any  # A named tuple of the family's further arrays
+
+
+class Program(NamedTuple):
+    """What the driver asks of a family: functions of (task, runs, i), which it compiles."""
+
+    start: Callable[..., None]  # Begin an episode.
+    switch: Callable[..., None]  # Take up a new action.
+    advance: Callable[..., None]  # Go on until the step or the run ends, or the fuel does.
+    score: Callable[..., float]  # The sum of the episode's rewards so far.
+    observe: Callable[..., None]
+    follow_rule: Callable[..., None] = lambda task, runs, i, rule: None  # Write a rule's action.
+
+
+# By the type of a family's constant data. That type picks the functions as a kernel compiles, so
+# each family has a kernel of its own.
+PROGRAMS: dict[type, Program] = {}
 
 
 def _by_family(name: str) -> Callable[..., Any]:
-    """The GA's or DSM's function of this name, chosen at compile time by the task's type."""
-
-    def function(*arguments: Any) -> Any:
-        raise TypeError(f"{name} exists only in compiled code")
-
-    @overload(function, jit_options=INLINED, strict=False)
-    def choose(*arguments: Any) -> Any:
-        return getattr(ga if arguments[0].instance_class is GAData else dsm, name)
-
-    return function
+    return compiled_only(lambda *types: getattr(PROGRAMS[types[0].instance_class], name))
 
 
-start, switch, advance, score, observe, follow_rule = map(
-    _by_family, ("start", "switch", "advance", "score", "observe", "follow_rule")
-)
+start, switch, advance, score, observe, follow_rule = map(_by_family, Program._fields)
 
 
 @inlined
@@ -85,19 +83,13 @@ def begin_episode(task: Any, runs: Runs, i: int) -> None:
 
 @inlined
 def decide(task: Any, runs: Runs, policy: PolicyData, i: int) -> None:
-    form, action = policy.form[0], runs.actions[i, 0]
-    weights, observation = policy.weights[runs.episodes[i].variant], runs.observations[i]
-    if form.kind == policies.RANDOM:
-        policies.act_at_random(runs.streams[i, CONTROLLER], policy.choices, action)
-    elif form.kind == policies.TABLE:
-        key = observation[policy.inputs[0].observation] if len(policy.inputs) else 0.0
-        policies.look_up(weights, key, action)
-    elif form.kind == policies.NETWORK:
-        row = policies.forward(policy, weights, observation, runs.layers[i])
-        policies.read_outputs(form.head, policy.choices, runs.layers[i, row], action)
-        runs.episodes[i].fuel -= len(weights)
-    elif form.kind != policies.EXTERNAL:
-        action[0] = follow_rule(task, runs, i, form.kind)
+    kind, episode = policy.form[0].kind, runs.episodes[i]
+    if kind >= policies.FIRST_RULE:
+        follow_rule(task, runs, i, kind - policies.FIRST_RULE)
+    else:
+        seen, stream = runs.observations[i], runs.streams[i, CONTROLLER]
+        policies.act(policy, episode.variant, seen, stream, runs.layers[i], runs.actions[i, 0])
+        episode.fuel -= policy.weights.shape[1] * (kind == policies.NETWORK)
 
 
 @inlined
@@ -139,6 +131,8 @@ def drive(task: Any, runs: Runs, policy: PolicyData, i: int, command: int) -> bo
             episode.reward, episode.score = total - episode.score, total
             episode.terminated = episode.status == FINISHED
         observe(task, runs, i)
+        if episode.status == FAILED:
+            return False
         episode.fuel -= _STEP_COST
         if episode.status == FINISHED and command == STEP_RESET_SAME:
             runs.final_episodes[i] = episode

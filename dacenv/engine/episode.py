@@ -1,4 +1,4 @@
-"""What a GA run and a DSM run have in common: the record that the driver and Python read."""
+"""What the runs of all families have in common: the records that the driver and Python read."""
 
 import numpy as np
 
@@ -7,8 +7,6 @@ from dacenv.engine.compiler import Record, inlined, record_type
 UNSTARTED, READY, STEPPING, FINISHED, FAILED = range(5)
 ON_IMPROVEMENT, ON_INTERVAL, ON_GENERATION = range(3)
 AUC, AUC_GAP, EVALUATIONS = range(3)
-# An action picks a configuration, sets the rate of the first, or picks each setting by itself.
-PICK_CONFIG, SET_RATE, PICK_SETTINGS = range(3)
 
 ANY_PROBLEM = -1
 UNLIMITED = np.iinfo(np.int64).max
@@ -33,13 +31,16 @@ EPISODE = record_type(
 )
 
 RULES = record_type(
-    actions=np.int64,
+    decoder=np.int64,  # Which of the family's functions reads an action.
     step_on=np.int64,
     reward=np.int64,
     max_switches=np.int64,
-    stop_on_miss=np.bool_,
-    observed=np.int64,  # A bit for each feature that is among the observations.
 )
+
+# Per column of an observation: which of the family's functions gives it, and its value after reset.
+OBSERVED = record_type(code=np.int64, initial=np.float64)
+
+IMPROVEMENT = record_type(evaluation=np.int64, fitness=np.float64)
 
 
 @inlined

@@ -47,13 +47,30 @@ def on_stack(_: Any, like: Any) -> Any:
 
 
 @intrinsic
-def call_fitness(_: Any, address: Any, bits: Any, n: Any) -> Any:
-    """Call the C function `double f(int64_t *bits, int64_t n)` at `address`."""
+def call_c(_: Any, function: Any, address: Any, size: Any) -> Any:
+    """Call the C function `double f(void *address, int64_t size)` that starts at `function`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(bits)(context, builder, arguments[1]).data
-        prototype = ir.FunctionType(ir.DoubleType(), [data.type, arguments[2].type])
-        function = builder.inttoptr(arguments[0], prototype.as_pointer())
-        return builder.call(function, [data, arguments[2]])
+        prototype = ir.FunctionType(ir.DoubleType(), [each.type for each in arguments[1:]])
+        return builder.call(builder.inttoptr(arguments[0], prototype.as_pointer()), arguments[1:])
 
-    return types.float64(types.uint64, bits, types.int64), emit
+    return types.float64(types.uint64, types.uint64, types.int64), emit
+
+
+@intrinsic
+def address_of(_: Any, array: Any) -> Any:
+    """Where the data of an array starts."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        return builder.ptrtoint(data, ir.IntType(64))
+
+    return types.uint64(array), emit
+
+
+@intrinsic
+def pointer_at(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.inttoptr(arguments[0], cgutils.voidptr_t)
+
+    return types.voidptr(types.uint64), emit

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from dacenv.engine.bits import ALL, ZERO, between, bit, flip, word_count
 from dacenv.engine.compiler import Array, Record, Word, inlined
 from dacenv.engine.streams import random_below, random_unit, random_word
@@ -12,7 +14,8 @@ MIN_FLIPS = 0.01  # Controlled rates go down to MIN_FLIPS / n.
 # From this rate on, deciding 64 bits at once is cheaper than finding the flipped ones.
 _DENSE_RATE = 1 / 64
 # Up to this mean, the probability of no flip is far from underflow.
-SAFE_MEAN = 200.0
+_SAFE_MEAN = 200.0
+BINOMIAL_FIELDS = {"odds": np.float64, "chance_of_one": np.float64}
 
 
 @inlined
@@ -30,7 +33,7 @@ def invert_binomial(stream: Record, trials: int, odds: float, count: int, chance
 def binomial(stream: Record, trials: int, rate: float) -> int:
     count = 0
     while trials > 0:
-        part = trials if trials * rate <= SAFE_MEAN else int(SAFE_MEAN / rate)
+        part = trials if trials * rate <= _SAFE_MEAN else int(_SAFE_MEAN / rate)
         no_flip = math.exp(part * math.log1p(-rate))
         count += invert_binomial(stream, part, rate / (1 - rate), 0, no_flip)
         trials -= part
@@ -38,13 +41,23 @@ def binomial(stream: Record, trials: int, rate: float) -> int:
 
 
 @inlined
-def chance_of_one_flip(n: int, rate: float) -> float:
-    """Pr(ℓ = 1 given ℓ > 0) for ℓ ~ Bin(n, rate)."""
-    return n * rate / (1 - rate) / math.expm1(-n * math.log1p(-rate))
+def prepare_binomial(state: Record, trials: int, rate: float) -> None:
+    """Work out what `positive_binomial` needs, once for many draws."""
+    state.odds = rate / (1 - rate)
+    state.chance_of_one = trials * rate / (1 - rate) / math.expm1(-trials * math.log1p(-rate))
 
 
 @inlined
-def power_law(stream: Record, cumulative_weights: Array, largest: int) -> int:
+def positive_binomial(stream: Record, state: Record, trials: int, rate: float) -> int:
+    """Bin(trials, rate), given that it is not 0."""
+    if trials * rate > _SAFE_MEAN:  # Then 0 has probability under 10⁻⁸⁶.
+        return max(1, binomial(stream, trials, rate))
+    return invert_binomial(stream, trials, state.odds, 1, state.chance_of_one)
+
+
+@inlined
+def power_law(stream: Record, cumulative_weights: Array, n: int) -> int:
+    largest = max(1, n >> 1)
     point = random_unit(stream) * cumulative_weights[largest]
     strength = 1
     while point >= cumulative_weights[strength] and strength < largest:

@@ -5,31 +5,42 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dacenv.engine.compiler import Array, Record, inlined, record_type
+from dacenv.engine.compiler import Array, Kernel, Record, inlined, record_type
 from dacenv.engine.streams import random_below, random_unit
 
-EXTERNAL, RANDOM, TABLE, NETWORK, ORACLE, SURVIVAL_RULE, ONE_FIFTH_RULE = range(7)
+EXTERNAL, RANDOM, TABLE, NETWORK, FIRST_RULE = range(5)  # The family's own rules come last.
 TANH, RELU = range(2)
 ARGMAX, ROUND, CLIP, SQUASH = range(4)
 
 FORM = record_type(kind=np.int64, activation=np.int64, head=np.int64, clip=np.float64)
 INPUT = record_type(observation=np.int64, mean=np.float64, scale=np.float64)
+# A component of an action: one of so many choices, or if that is 0, any number within the bounds.
+COMPONENT = record_type(choices=np.int64, low=np.float64, high=np.float64)
 
 
 class PolicyData(NamedTuple):
     form: Array  # FORM[1]
     inputs: Array  # INPUT[inputs]
     widths: Array  # Each layer's outputs.
-    choices: Array  # Per action component, the number of its values; 0 for one in [-1, 1].
+    components: Array  # COMPONENT[components]
     # Per variant. A table: rows of (threshold, action). A network: per layer, biases and then
     # the weights of each input in turn.
     weights: Array
 
 
 @inlined
-def act_at_random(stream: Record, choices: Array, action: Array) -> None:
+def stretched(component: Record, value: float) -> float:
+    """From [-1, 1] to the component's bounds."""
+    return (component.high + component.low) / 2 + value * (component.high - component.low) / 2
+
+
+@inlined
+def act_at_random(stream: Record, components: Array, action: Array) -> None:
     for i in range(len(action)):
-        action[i] = random_below(stream, choices[i]) if choices[i] else 2 * random_unit(stream) - 1
+        if components[i].choices:
+            action[i] = random_below(stream, components[i].choices)
+        else:
+            action[i] = stretched(components[i], 2 * random_unit(stream) - 1)
 
 
 @inlined
@@ -84,16 +95,41 @@ def clamp(value: float, low: float, high: float) -> float:
 
 
 @inlined
-def read_outputs(head: int, choices: Array, outputs: Array, action: Array) -> None:
+def read_outputs(head: int, components: Array, outputs: Array, action: Array) -> None:
     at = 0
     for i in range(len(action)):
+        component = components[i]
         if head == ARGMAX:
             best = 0
-            for choice in range(1, choices[i]):
+            for choice in range(1, component.choices):
                 best = choice if outputs[at + choice] > outputs[at + best] else best
             action[i] = best
-            at += choices[i]
+            at += component.choices
         elif head == ROUND:
-            action[i] = int(clamp(outputs[i], 0.0, choices[i] - 1.0) + 0.5)
+            action[i] = int(clamp(outputs[i], 0.0, component.choices - 1.0) + 0.5)
         else:
-            action[i] = clamp(tanh(outputs[i]) if head == SQUASH else outputs[i], -1.0, 1.0)
+            value = stretched(component, tanh(outputs[i])) if head == SQUASH else outputs[i]
+            action[i] = clamp(value, component.low, component.high)
+
+
+@inlined
+def act(
+    policy: PolicyData, variant: int, seen: Array, stream: Record, layers: Array, action: Array
+) -> None:
+    form, weights = policy.form[0], policy.weights[variant]
+    if form.kind == RANDOM:
+        act_at_random(stream, policy.components, action)
+    elif form.kind == TABLE:
+        look_up(weights, seen[policy.inputs[0].observation] if len(policy.inputs) else 0.0, action)
+    elif form.kind == NETWORK:
+        row = forward(policy, weights, seen, layers)
+        read_outputs(form.head, policy.components, layers[row], action)
+
+
+@Kernel
+def act_for_each(
+    policy: PolicyData, variants: Array, seen: Array, streams: Array, layers: Array, actions: Array
+) -> None:
+    """For observations that Python has changed on their way from the engine."""
+    for i in range(len(seen)):
+        act(policy, variants[i], seen[i], streams[i], layers, actions[i])

@@ -5,21 +5,37 @@ row that each names. `tree` is a tournament over the parents: node k holds the w
 and 2k + 1, and the leaves start at mu.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from dacenv.engine.compiler import Array, Record, inlined, record_type
 
 MEMBER = record_type(
     fitness=np.float64,
-    priority=np.float64,  # Decides ties: a birth number, or the rate under self-adaptation.
+    tiebreak=np.float64,  # Of equally fit members, the one with the higher value survives.
     row=np.uint32,
     source=np.int32,  # For an offspring whose string is yet to be built, its parent's row.
 )
 
 
+class Population(NamedTuple):
+    """The arrays of a population, each with a row per run."""
+
+    strings: Array  # uint64[rows, words]
+    members: Array  # MEMBER[μ + λ]
+    tree: Array  # uint32[2μ]
+
+
+@inlined
+def own_rate(member: Record) -> float:
+    """Where members carry a mutation rate, the higher one wins ties, so one field holds both."""
+    return member.tiebreak
+
+
 @inlined
 def rank(member: Record) -> tuple[float, float]:
-    return member.fitness, member.priority
+    return member.fitness, member.tiebreak
 
 
 @inlined
@@ -35,7 +51,7 @@ def is_worse(first: Record, second: Record) -> bool:
 @inlined
 def swap(first: Record, second: Record) -> None:
     first.fitness, second.fitness = second.fitness, first.fitness
-    first.priority, second.priority = second.priority, first.priority
+    first.tiebreak, second.tiebreak = second.tiebreak, first.tiebreak
     first.row, second.row = second.row, first.row
     first.source, second.source = second.source, first.source
 

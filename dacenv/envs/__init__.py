@@ -1,1 +1,1 @@
-"""Gymnasium environments: tasks say what is fixed, a batch holds the runs, and shells wrap it."""
+"""The environments of the GA and DSM families, and the Gymnasium shells around any task."""

@@ -1,134 +1,72 @@
 """The DSM environments."""
 
-import abc
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from dacenv import limits
-from dacenv.algorithms import SelfAdaptiveEA, StaticEA, parse_algorithm
-from dacenv.engine import episode
-from dacenv.engine.dsm import layout
-from dacenv.engine.dsm.control import FEATURES
-from dacenv.envs.task import RunShape, Task, records
-from dacenv.errors import InputError, check_keywords, flag
+from dacenv.errors import InputError, about, as_list
+from dacenv.families.configuration import parse_configuration
+from dacenv.families.dsm.configurations import STATIC_VARIANTS, SelfAdaptiveEA, StaticEA, rate_grid
+from dacenv.families.dsm.control import PICK_RATE, PICK_TRACKER
+from dacenv.families.dsm.rules import RULES
+from dacenv.families.dsm.task import DSMTask
 from dacenv.notation import Rate
-from dacenv.problems.lookup import as_list, dsm_problem
-from dacenv.problems.static import pack
+from dacenv.runtime.actions import Actions, Component
+from dacenv.runtime.registry import register
+from dacenv.runtime.settings import Role, Setting
+from dacenv.runtime.task import Task
 
-_INTERVAL_IN_GENERATIONS = 10
-
-
-@dataclass(kw_only=True, eq=False)
-class DSMTask(Task):
-    problem: Any = "DSM-tiny"
-    stop_on_miss: bool = False
-
-    FEATURES = FEATURES
-    HIDDEN = ("clock", "budget_left", "length")
-    DYNAMIC = True
-
-    @abc.abstractmethod
-    def _define_actions(self) -> tuple[int, list[Any]]:
-        """Set `choices`; return how the engine reads actions, and the trackers they refer to."""
-
-    def _build(self) -> None:
-        self.problems = problems = [dsm_problem(each) for each in as_list("problem", self.problem)]
-        self.problem = problems if len(problems) > 1 else problems[0]
-        actions, trackers = self._define_actions()
-        self._check_config_count(len(problems) * len(trackers))
-        tables = [[tracker.dsm_config(problem) for tracker in trackers] for problem in problems]
-        configs = np.stack([records(layout.CONFIG, table) for table in tables], dtype=layout.CONFIG)
-        if np.any(configs["mu"] != configs["mu"][:, :1]):
-            raise InputError(
-                "The trackers of a portfolio share one population, so they need one μ."
-            )
-        rows = [
-            {
-                key: getattr(problem, key)
-                for key in ("n", "l1", "m", "evaluations_per_bit", "budget")
-            }
-            | {
-                "interval": self.interval.at(problem.n)
-                if self.interval
-                else _INTERVAL_IN_GENERATIONS * lam
-            }
-            for problem, lam in zip(problems, configs["lam"].max(axis=1), strict=True)
-        ]
-        bits = max(problem.l2 for problem in problems)
-        self.data = layout.DSMData(
-            self._rules(actions, flag("stop_on_miss", self.stop_on_miss)),
-            records(layout.PROBLEM, rows),
-            pack([[digit == "1" for digit in problem.start.ljust(bits)] for problem in problems]),
-            configs,
-            self._features(),
-        )
-        self.ladders = np.empty((len(problems), 0))
-        mu, lam = int(configs["mu"].max()), int(configs["lam"].max())
-        phases = 4 * max(problem.m for problem in problems)
-        self.shape = RunShape(
-            state=layout.STATE,
-            config=layout.CONFIG,
-            mu=mu,
-            lam=lam,
-            bits=bits,
-            spare_rows=2,  # The current target and the previous one.
-            targets=phases,
-            scratch=layout.ODDS,
-            scratch_length=2 * mu,
-        )
-
-    def matching(self, options: Mapping[str, Any]) -> list[int]:
-        check_keywords("reset's options", options, ("problem",))
-        wanted = dsm_problem(options["problem"])
-        if wanted not in self.problems:
-            raise InputError(f"This env runs {self.settings()['problem']}, not {wanted.name}.")
-        return [self.problems.index(wanted)]
+_RELEASED = ("rate", "share_current", "share_previous", "survival", "improved")
+_TRACKER = ("mu", "lam", "elitist", "ties", "selection", "tournament_size")
 
 
-@dataclass(kw_only=True, eq=False)
+@register
 class DSMRate(DSMTask):
     """Each action is the tracker's mutation rate: on a log scale, or one of `rates`.
 
     The other settings are those of `StaticEA`, but the tracker is non-elitist by default.
     """
 
-    mu: int | None = None
-    lam: int | None = None
-    elitist: bool = False
-    ties: str = StaticEA.ties
-    selection: str = StaticEA.selection
-    tournament_size: int = StaticEA.tournament_size
-    rates: Any = None
+    mu = Setting(None, Role.ACTIONS, "Parents.")
+    lam = Setting(None, Role.ACTIONS, "Offspring.")
+    elitist = Setting(False, Role.ACTIONS, "true or false.")
+    ties = Setting(StaticEA.ties, Role.ACTIONS, "parents-first or offspring-first.")
+    selection = Setting(StaticEA.selection, Role.ACTIONS, "comma or tournament.")
+    tournament_size = Setting(StaticEA.tournament_size, Role.ACTIONS, "Offspring per tournament.")
+    rates = Setting(None, Role.ACTIONS, "The rates to choose from.")
 
-    TRACKER = ("mu", "lam", "elitist", "ties", "selection", "tournament_size")
+    SHOWN = _RELEASED
+    RULES = {name: str(rule.__doc__) for name, rule in RULES.items()}  # noqa: RUF012
 
-    @property
-    def tracker(self) -> StaticEA:
-        return StaticEA(**{key: getattr(self, key) for key in self.TRACKER})
-
-    def _define_actions(self) -> tuple[int, list[Any]]:
+    def _define_actions(self) -> tuple[Actions, list[Any]]:
+        with about(*_TRACKER):
+            tracker = StaticEA(**{key: self.values[key] for key in _TRACKER})
         if self.rates is None:
-            self.choices = (0,)
-            return episode.SET_RATE, [self.tracker]
-        self.rates = [Rate.of("Each rate", each) for each in as_list("rates", self.rates)]
-        self.choices = (len(self.rates),)
-        return episode.PICK_CONFIG, [replace(self.tracker, rate=rate) for rate in self.rates]
+            actions = Actions(Component("rate"), decoder=PICK_RATE)
+            actions.echo = "rate"
+            return actions, [tracker]
+        self.rates = Rate.each_of("rates", self.rates)
+        actions = Actions(Component("rate", len(self.rates)), decoder=PICK_TRACKER)
+        return actions, [replace(tracker, rate=rate) for rate in self.rates]
+
+    def following(self, rule: str) -> tuple[Task, str]:
+        return self if self.rates is None else self.changed(rates=None), rule
 
 
-@dataclass(kw_only=True, eq=False)
+@register
 class DSMSwitch(DSMTask):
     """Each action is a tracker of `portfolio`.
 
     By default: the self-adaptive EA, then elitist and comma EAs at rates ½, ¼, … down to 1/(2·l2).
     """
 
-    portfolio: Any = None
+    portfolio = Setting(None, Role.ACTIONS, "The algorithms to choose from.")
 
-    def _define_actions(self) -> tuple[int, list[Any]]:
+    SHOWN = _RELEASED
+
+    def _define_actions(self) -> tuple[Actions, list[Any]]:
+        self._has_own_portfolio = self.portfolio is not None
         if self.portfolio is None:
             halvings = math.ceil(math.log2(max(problem.l2 for problem in self.problems))) + 1
             self.portfolio = [SelfAdaptiveEA()] + [
@@ -136,13 +74,20 @@ class DSMSwitch(DSMTask):
                 for elitist in (True, False)
                 for k in range(halvings)
             ]
-        members = as_list("portfolio", self.portfolio, limits.MAX_PORTFOLIO)
-        self.portfolio = [parse_algorithm(each) for each in members]
-        for member in self.portfolio:
-            if not isinstance(member, StaticEA | SelfAdaptiveEA):
-                raise InputError(
-                    f"{member.name} is no DSM tracker. Use self-adaptive, or a static EA such as "
-                    "static-ea:mu=1:lam=1:rate=0.01."
-                )
-        self.choices = (len(self.portfolio),)
-        return episode.PICK_CONFIG, self.portfolio
+        with about("portfolio"):
+            members = as_list("portfolio", self.portfolio, limits.MAX_PORTFOLIO)
+            self.portfolio = list(map(parse_configuration, members))
+            for member in self.portfolio:
+                if "DSMSwitch" not in member.ENVS:
+                    raise InputError(
+                        f"{member.name} is no DSM tracker. Use self-adaptive, or a static EA "
+                        "such as static-ea:mu=1:lam=1:rate=0.01."
+                    )
+        component = Component("portfolio", len(members), ordered=False)
+        return Actions(component, decoder=PICK_TRACKER), self.portfolio
+
+    def static_candidates(self, purpose: str) -> list[Any]:
+        if self._has_own_portfolio:
+            return super().static_candidates(purpose)
+        grid = rate_grid(self.problems[0])
+        return [StaticEA(rate=rate, **kind) for kind in STATIC_VARIANTS for rate in grid]

@@ -1,10 +1,23 @@
 """The action space of GAControl: the values that each component chooses from."""
 
+import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
-from dacenv.algorithms.ga import CROSSOVERS, GA, GROWTH_RULES, MUTATIONS
+import numpy as np
+from numpy.typing import NDArray
+
+from dacenv.families.configuration import parse_configuration
+from dacenv.families.ga.configurations import GA, PORTFOLIO
+from dacenv.families.ga.control import DECODERS, MUTATION, STRENGTH, pick_levels
 from dacenv.notation import Duration, Rate
+from dacenv.runtime.actions import Actions, Component
+
+# The first operators of each kind, which are released. Later ones are no levels.
+MUTATIONS = ("standard", "fast", "exact")
+CROSSOVERS = ("uniform", "one-point", "two-point")
+GROWTH_RULES = ("mutate-once", "mutate-some", "reinitialise", "explore")
 
 # A strength level means one of these, by the kind of mutation. Higher levels flip more bits.
 RATES_TIMES_N = (0.01, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2.5, 3, 4, 6, 8, 12, 20, 50)
@@ -12,25 +25,8 @@ BETAS = (6, 4, 3, 2.5, 2, 1.8, 1.6, 1.5, 1.4, 1.3, 1.2, 1.1, 1, 0.75, 0.5, 0)
 FLIPS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 19, 24, 31, 39, 50)
 
 _PATIENCES_OVER_N = (
-    0.05,
-    0.1,
-    0.2,
-    0.35,
-    0.5,
-    0.75,
-    1,
-    1.5,
-    2,
-    3,
-    5,
-    8,
-    12,
-    20,
-    35,
-    60,
-    100,
-    200,
-    500,
+    *(0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1, 1.5, 2, 3),
+    *(5, 8, 12, 20, 35, 60, 100, 200, 500),
 )
 
 LEVELS: dict[str, Sequence[Any]] = {
@@ -88,3 +84,32 @@ def action_of_ga(ga: GA) -> list[int]:
     if ga.crossover is None:
         settings |= {"crossover": CROSSOVERS[0], "p_crossover": 0}
     return [LEVELS[key].index(settings[key]) for key in LEVELS]
+
+
+class Levels(Actions):
+    def __init__(self) -> None:
+        unordered = ("mutation", "crossover", "growth")
+        components = (Component(key, len(own), key not in unordered) for key, own in LEVELS.items())
+        super().__init__(*components, decoder=DECODERS.index(pick_levels))
+
+    def candidates(self, rng: np.random.Generator) -> list[Any]:
+        patiences = LEVELS["restart"][::2]
+        climbers = [GA(mu, mutation="exact", restart=each) for mu in (1, 10) for each in patiences]
+        return [*map(action_of_ga, (*PORTFOLIO, *climbers)), *super().candidates(rng)]
+
+    def canonical(self, action: NDArray[Any]) -> Any:
+        return action_of_ga(replace(ga_of_action(action.tolist(), max(FLIPS)), growth=GA.growth))
+
+    def rivals(self, action: NDArray[Any]) -> list[NDArray[Any]]:
+        """The same GA with another kind of mutation, at its lower strengths."""
+        twins = np.tile(action, (8, 1))
+        is_exact = MUTATIONS[int(action[MUTATION])] == "exact"
+        twins[:, MUTATION] = MUTATIONS.index("standard" if is_exact else "exact")
+        twins[:, STRENGTH] = np.arange(len(twins))
+        return list(twins)
+
+    def named(self, name: str) -> list[int]:
+        if isinstance(ga := parse_configuration(name), GA):
+            with contextlib.suppress(ValueError, KeyError):
+                return action_of_ga(ga)
+        return super().named(name)

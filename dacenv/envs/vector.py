@@ -1,6 +1,5 @@
 """The native Gymnasium vector environment."""
 
-import threading
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -14,13 +13,12 @@ from numpy.typing import NDArray
 from dacenv import limits
 from dacenv.engine import driver
 from dacenv.engine.episode import FINISHED
-from dacenv.envs.actions import checked_actions
-from dacenv.envs.batch import Batch
-from dacenv.envs.registry import task_type
 from dacenv.envs.rendering import METADATA, check_render_mode, render
-from dacenv.envs.seeds import check_seed, next_seeds, run_seed
-from dacenv.envs.threads import in_parallel, worker_count
 from dacenv.errors import InputError, one_of, whole_number
+from dacenv.runtime.batch import Batch
+from dacenv.runtime.registry import task_type
+from dacenv.runtime.seeds import check_seed, next_seeds, run_seed
+from dacenv.runtime.threads import in_parallel, worker_count
 
 _COMMANDS = {
     AutoresetMode.NEXT_STEP: driver.STEP_RESET_NEXT,
@@ -42,7 +40,7 @@ class DACVectorEnv(VectorEnv[Any, Any, Any]):
 
     def __init__(
         self,
-        env_id: str,
+        env_id: Any,
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         workers: int | None = None,
@@ -56,10 +54,10 @@ class DACVectorEnv(VectorEnv[Any, Any, Any]):
         self.autoreset_mode = autoreset_mode
         self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
         self.render_mode = check_render_mode(render_mode)
-        self.task = task_type(env_id).create(**settings)
+        self.task = task_type(env_id)(**settings)
         self.workers = worker_count(workers) if self.task.releases_gil else 1
         self.batch = Batch(self.task, self.num_envs)
-        self.observation_names: list[str] = self.task.observations
+        self.observation_names: list[str] = list(self.task.observations)
         self.single_action_space = self.task.action_space
         self.single_observation_space = self.task.observation_space
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -113,7 +111,7 @@ class DACVectorEnv(VectorEnv[Any, Any, Any]):
             ended = np.flatnonzero(batch.episodes["status"] == FINISHED)
             if len(ended):
                 raise ResetNeeded(f"Env {ended[0]} has ended. Reset it with options['reset_mask'].")
-        batch.actions[:] = checked_actions(self.task, actions, self.num_envs)
+        batch.actions[:] = self.task.actions.checked(actions, self.num_envs)
         self._drive(_COMMANDS[self.autoreset_mode])
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
@@ -140,9 +138,9 @@ class DACVectorEnv(VectorEnv[Any, Any, Any]):
             size = -(-self.num_envs // (threads * _PARTS_PER_THREAD))
             starts = iter(range(0, self.num_envs, size))
 
-            def work(cancel: threading.Event) -> None:
+            def work() -> None:
                 for first in starts:
-                    self.batch.drive(command, first, min(first + size, self.num_envs), cancel)
+                    self.batch.drive(command, first, min(first + size, self.num_envs))
 
             in_parallel(work, threads)
         self._work = (time.perf_counter() - began) * threads
@@ -152,3 +150,13 @@ class DACVectorEnv(VectorEnv[Any, Any, Any]):
         if not self._seeded:
             raise ResetNeeded("Call reset() before render().")
         return tuple(render(self.batch, i, self.render_mode) for i in range(self.num_envs))
+
+    @property
+    def population(self) -> NDArray[np.uint8]:
+        """A copy of the parents: bits[env, member, position], best first, padded with zeros."""
+        return self.task.population(self.batch.runs, slice(None))
+
+    @property
+    def fitness(self) -> NDArray[np.float64]:
+        """fitness[env, member] of `population`, and NaN past an env's last member."""
+        return self.task.fitness(self.batch.runs, slice(None))

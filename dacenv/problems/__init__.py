@@ -1,17 +1,11 @@
 """The problems: the 25 PBO functions, Dynamic Substring Matching, and users' own."""
 
-from dacenv.problems.custom import CustomProblem, custom
-from dacenv.problems.dsm import PRESETS, DSMProblem, dsm
-from dacenv.problems.pbo import PBOProblem, pbo
-from dacenv.problems.static import StaticProblem
+from dacenv.problems import kinds
+from dacenv.problems.kinds.custom import custom
+from dacenv.problems.kinds.dsm import PRESETS, dsm
+from dacenv.problems.kinds.pbo import pbo
+from dacenv.references import import_modules_of
 
-__all__ = [
-    "PRESETS",
-    "CustomProblem",
-    "DSMProblem",
-    "PBOProblem",
-    "StaticProblem",
-    "custom",
-    "dsm",
-    "pbo",
-]
+__all__ = ["PRESETS", "custom", "dsm", "pbo"]
+
+import_modules_of(kinds.__name__)

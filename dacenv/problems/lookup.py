@@ -1,110 +1,95 @@
-"""From what users give as `problem`, `n` and `instance` to problem objects."""
+"""From what users give as `problem`, `n` and `instance` to problem objects, and back."""
 
-import copy
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from dacenv import limits
-from dacenv.errors import InputError, fold, one_of, show
-from dacenv.notation import parse_options
-from dacenv.problems.custom import CustomProblem, custom
-from dacenv.problems.dsm import PRESETS, DSMProblem, dsm
-from dacenv.problems.pbo import PBOProblem, pbo
-from dacenv.problems.static import StaticProblem
+from dacenv.errors import InputError, about, as_list, fold, show, suggest
+from dacenv.problems.problem import KINDS, Problem
 from dacenv.references import import_reference, is_reference
 
-_DSM_PARAMETERS = ("n", "l1", "m", "epsilon", "k")
+
+def kind_of(given: Any) -> type[Problem]:
+    """The kind of a problem, or of the first of several. Finding it runs and imports nothing."""
+    given = as_list("problem", given)[0]
+    if isinstance(given, Problem):
+        return type(given)
+    for kind in KINDS:
+        if kind.claims(given):
+            return kind
+    names = [name for kind in KINDS for name in kind.names()]
+    hints = [kind.HINT for kind in KINDS if kind.HINT]
+    hints.append(suggest(given, names, "`dacenv list problems` shows their names."))
+    raise InputError(f"Unknown problem {show(given)}. {' '.join(hints)}", "problem")
 
 
-def is_several(given: Any) -> bool:
-    # Named tuples, such as a rate, are single values.
-    return given.ndim > 0 if isinstance(given, np.ndarray) else type(given) in (list, tuple, range)
+def problem(
+    given: Any,
+    n: int | None = None,
+    instance: int | None = None,
+    *,
+    target: float | None = None,
+    minimise: bool | None = None,
+) -> Any:
+    """The problem that `problem=given` stands for. `target` and `minimise` are for functions."""
+    asked = {"n": n, "instance": instance, "minimise": minimise, "target": target}
+    asked = {key: value for key, value in asked.items() if value is not None}
+    with about("problem"):
+        found = given if isinstance(given, Problem) else kind_of(given).parse(given, **asked)
+    own = {"n": found.n, "instance": found.instance, "minimise": getattr(found, "sign", 1) < 0}
+    for key in own:
+        if asked.get(key, own[key]) != own[key]:
+            raise InputError(
+                f"The problem {found.name} has {key} = {own[key]}, not {show(asked[key])}.", key
+            )
+    return found
 
 
-def as_list(what: str, given: Any, limit: int = limits.MAX_PROBLEMS) -> list[Any]:
-    """One value or several, as a list."""
-    values = given[: limit + 1] if is_several(given) else [given]
-    if not 0 < len(values) <= limit:
-        count = "more" if len(values) else "none"
-        raise InputError(f"{what} must hold from 1 to {limit:,} values, not {count}.")
-    return values.tolist() if isinstance(values, np.ndarray) else list(values)
-
-
-def is_dynamic(problem: Any) -> bool:
-    """Whether `problem`, or the first of several, is a DSM problem."""
-    first = as_list("problem", problem)[0]
-    if isinstance(first, str) and not is_reference(first):
-        return fold(first).startswith("dsm")
-    return isinstance(first, DSMProblem)
-
-
-def dsm_problem(given: Any) -> DSMProblem:
-    if isinstance(given, DSMProblem):
-        return given
-    if not is_dynamic(given):
+def combinations(given: Any, n: Any = None, instance: Any = None, **others: Any) -> list[Any]:
+    """Every combination of the problems, sizes and instances."""
+    lists = as_list("problem", given), as_list("n", n), as_list("instance", instance)
+    if (count := len(lists[0]) * len(lists[1]) * len(lists[2])) > limits.MAX_PROBLEMS:
         raise InputError(
-            f"{show(given)} is no DSM problem. Use {', '.join(PRESETS)} or dacenv.dsm(…)."
+            f"{count:,} combinations of problem, n and instance exceed {limits.MAX_PROBLEMS:,}."
         )
-    name, *options = given.split(":")
-    if not options or fold(name) != "dsm":
-        return PRESETS[one_of("DSM preset", given, PRESETS)]
-    parameters = parse_options(options, (*_DSM_PARAMETERS, "start"))
-    if missing := [key for key in _DSM_PARAMETERS if key not in parameters]:
-        raise InputError(f"The problem {show(given)} lacks {', '.join(missing)}.")
-    return dsm(**parameters)
+    return [problem(*each, **others) for each in itertools.product(*lists)]
 
 
-def _built_in(given: Any, n: Any, instance: Any) -> PBOProblem:
-    """An id or name, which may bring its size and instance: `F2:n=50:instance=3`."""
-    name, *options = given.split(":") if isinstance(given, str) else [given]
-    asked = {key: value for key, value in (("n", n), ("instance", instance)) if value is not None}
-    return pbo(name, **asked | parse_options(options, ("n", "instance")))
-
-
-def spell_problems(problems: Sequence[StaticProblem]) -> dict[str, Any]:
+def spell_problems(problems: Sequence[Problem]) -> dict[str, Any]:
     """Plain values of `problem`, `n` and `instance` that give these problems, in this order."""
     triples = [(each.reference, each.n, each.instance) for each in problems]
     lists = [list(dict.fromkeys(column)) for column in zip(*triples, strict=True)]
-    combinations = itertools.islice(itertools.product(*lists), len(triples) + 1)
-    if list(combinations) != triples and all(isinstance(each, PBOProblem) for each in problems):
+    crossed = itertools.islice(itertools.product(*lists), len(triples) + 1)
+    if list(crossed) != triples and not any(each.content for each in problems):
         names = [f"{name}:n={n}:instance={instance}" for name, n, instance in triples]
         return {"problem": names, "n": None, "instance": None}
     values = [each[0] if len(each) == 1 else each for each in lists]
     return dict(zip(("problem", "n", "instance"), values, strict=True))
 
 
-def static_problem(given: Any, n: Any, instance: Any, target: Any, minimise: Any) -> StaticProblem:
-    """`n`, `instance`, `target` and `minimise` may each be None, for the problem's own."""
-    if is_dynamic(given):
-        raise InputError(f"{show(given)} is a DSM problem; it runs on DSMRate and DSMSwitch.")
-    reference = given.strip() if is_reference(given) else None
-    problem = import_reference(reference) if reference else given
-    if not callable(problem):
-        problem = _built_in(problem, n, instance)
-    elif not isinstance(problem, StaticProblem):
-        problem = custom(problem, n, target=target, minimise=minimise, name=reference)
-    if reference and isinstance(problem, CustomProblem):
-        problem = copy.copy(problem)
-        problem.reference = reference
-    asked = {"n": n, "instance": instance, "minimise": minimise}
-    for key, own in zip(asked, (problem.n, problem.instance, problem.sign < 0), strict=True):
-        if asked[key] not in (None, own):
-            raise InputError(
-                f"The problem {problem.name} has {key} = {own}, not {show(asked[key])}."
-            )
-    return problem
+@functools.lru_cache(maxsize=4096)
+def built_in(name: str, n: int, instance: int) -> Any:
+    """The problem of ours that has exactly this name, if any. It never imports what a name says."""
+    try:
+        found = None if is_reference(name) else problem(name, n, instance)
+    except InputError:
+        return None
+    return found if found and found.name == name else None
 
 
-def static_problems(
-    problem: Any, n: Any, instance: Any, target: Any, minimise: Any
-) -> list[StaticProblem]:
-    """Every combination of the problems, sizes and instances."""
-    lists = as_list("problem", problem), as_list("n", n), as_list("instance", instance)
-    if (count := len(lists[0]) * len(lists[1]) * len(lists[2])) > limits.MAX_PROBLEMS:
-        raise InputError(
-            f"{count:,} combinations of problem, n and instance exceed {limits.MAX_PROBLEMS:,}."
-        )
-    return [static_problem(*each, target, minimise) for each in itertools.product(*lists)]
+def is_called(found: Problem, given: Any) -> bool:
+    """Whether `given` is this problem, its function, or one of its names."""
+    if given in (found, found.name, getattr(found, "function", found)):
+        return True
+    ours = not found.content and type(found).claims(given)
+    return ours and fold(str(given)) in map(fold, found.spellings())
+
+
+def name_of(given: Any) -> str:
+    """What rows call this problem, whatever its size."""
+    if not is_reference(given):
+        return str(problem(given).name)
+    found = import_reference(given)
+    return found.name if isinstance(found, Problem) else str(given).strip()

@@ -1,69 +1,112 @@
-"""What the engine needs to know of a problem that does not change over time."""
+"""Problems that do not change over time, and what the engine needs to know of them."""
 
-import abc
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dacenv.engine.fitness import FUNCTION, PLAIN, Tables
+from dacenv.engine.bits import pack, unpack
+from dacenv.errors import InputError, show
+from dacenv.problems.fitness import FORMULAS, FUNCTION, Tables, pack_strings, score_strings
+from dacenv.problems.problem import Problem
 
+TOLERANCE = 1e-9  # A fitness this close to a target has hit it.
 
-def pack(bits: ArrayLike) -> NDArray[np.uint64]:
-    """0/1 entries along the last axis, as the engine's words."""
-    packed = np.packbits(np.asarray(bits, dtype=bool), axis=-1, bitorder="little")
-    padding = [(0, 0)] * (packed.ndim - 1) + [(0, -packed.shape[-1] % 8)]
-    return np.pad(packed, padding).view(np.uint64)
-
-
-def unpack(words: NDArray[np.uint64], n: int) -> NDArray[np.uint8]:
-    return np.unpackbits(words.view(np.uint8), axis=-1, count=n, bitorder="little")
+_SLICE_NANOSECONDS = 5e7  # Work per kernel call, so that Ctrl-C is heard.
+_PACKED_TYPES = set(map(np.dtype, (bool, np.int8, np.uint8, np.int32, np.int64, np.float32)))
+_TABLE_TYPES = (np.uint64, np.float64, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """One of the engine's fitness functions with its constants, the same for all instances."""
+    """One of `FORMULAS` with its constants, the same for all instances."""
 
-    kind: int
+    function: Callable[..., float]
     cost: float
-    layer: int = PLAIN
+    layer: int = 0
     side: int = 0
     terms: int = 0
-    address: int = 0
+    address: int = 0  # Of a user's function.
     masks: NDArray[Any] = field(default_factory=lambda: np.empty(0, np.uint64))
     values: NDArray[Any] = field(default_factory=lambda: np.empty(0, np.float64))
     positions: NDArray[Any] = field(default_factory=lambda: np.empty(0, np.int64))
 
 
-class StaticProblem(abc.ABC):
-    """A function on n bits. The engine maximises `scale · formula + shift`."""
+class StaticProblem(Problem):
+    """`f(x)` takes bits of shape (n,) or (k, n). The engine maximises scale·formula + shift."""
 
-    n: int
-    instance: int = 1
     sign: int = 1  # -1 where lower values are better.
     scale: float = 1.0
     shift: float = 0.0
+    # The formula sees x[permutation], with the bits of the packed mask `inverted` inverted.
     permutation: NDArray[np.int64] | None = None
+    inverted: NDArray[np.uint64] | None = None
 
-    name: str
-    reference: str  # What finds this problem again, given n and the instance.
     formula: Formula
     optimum: float  # Infinite where it is not known.
     target: float
     baseline: float  # The foot of the ladder of targets.
-    budget: int
 
-    @abc.abstractmethod
-    def __call__(self, x: ArrayLike) -> Any: ...
+    def __call__(self, x: ArrayLike) -> Any:
+        try:
+            bits = np.asarray(x)
+        except ValueError:
+            raise InputError(f"{self.name} takes rows of one length, not {show(x)}.") from None
+        if bits.ndim not in (1, 2) or bits.shape[-1] != self.n or bits.dtype.kind not in "biuf":
+            raise InputError(
+                f"{self.name} takes numbers of shape ({self.n},) or (k, {self.n}), "
+                f"not {bits.dtype} of shape {bits.shape}."
+            )
+        rows = bits.reshape(-1, self.n)
+        values = np.empty(len(rows))
+        step = 1 + int(_SLICE_NANOSECONDS / (self.formula.cost + 4 * self.n))
+        for start in range(0, len(rows), step):
+            self._score(rows[start : start + step], values[start : start + step])
+        return values if bits.ndim == 2 else float(values[0])
+
+    def _score(self, rows: NDArray[Any], values: NDArray[np.float64]) -> None:
+        if self.permutation is not None:
+            rows = rows.take(self.permutation, axis=1)
+        dtype = rows.dtype if rows.dtype in _PACKED_TYPES else np.float64
+        rows = np.require(rows, dtype, ["C", "W", "A"])
+        strings = np.empty((len(rows), -(-self.n // 64)), np.uint64)
+        if not _packer(rows.dtype)(rows, strings):
+            raise InputError(
+                f"{self.name} takes only 0 and 1, not {rows[(rows != 0) & (rows != 1)][0]}."
+            )
+        if self.inverted is not None:
+            strings ^= self.inverted
+        _scorer()(strings, *self._compiled, values)
+
+    @functools.cached_property
+    def _compiled(self) -> tuple[NDArray[Any], Tables]:
+        return compile_functions([self])
+
+    def unpacked(self, strings: NDArray[np.uint64]) -> NDArray[np.uint8]:
+        """The strings that the engine holds in this form, as `f(x)` takes them."""
+        own = strings[..., : -(-self.n // 64)]
+        bits = unpack(own.copy() if self.inverted is None else own ^ self.inverted, self.n)
+        return bits if self.permutation is None else bits[..., np.argsort(self.permutation)]
 
     def raise_failure(self, bits: NDArray[np.int64]) -> None:
         """Raise the error for which the engine stopped at `bits`."""
         raise FloatingPointError(f"{self.name} returned NaN for {''.join(map(str, bits))}")
 
-    def __deepcopy__(self, _: object) -> Self:
-        return self
+
+@functools.cache
+def _packer(dtype: np.dtype[Any]) -> Any:
+    return pack_strings.specialise(np.zeros((1, 1), dtype), np.zeros((1, 1), np.uint64))
+
+
+@functools.cache
+def _scorer() -> Any:
+    strings, tables = pack([[0]]), Tables(*(np.zeros(1, kind) for kind in _TABLE_TYPES))
+    notice = "Compiling the fitness functions (once, a few seconds)…"
+    arguments = strings, np.zeros(1, FUNCTION), tables, np.zeros(1)
+    return score_strings.specialise(*arguments, announce=notice)
 
 
 def compile_functions(problems: Sequence[StaticProblem]) -> tuple[NDArray[Any], Tables]:
@@ -82,17 +125,17 @@ def compile_functions(problems: Sequence[StaticProblem]) -> tuple[NDArray[Any], 
 
     for function, problem in zip(functions, problems, strict=True):
         formula = problem.formula
-        for name in ("kind", "layer", "side", "terms", "address"):
+        function["formula"] = FORMULAS.index(formula.function)
+        for name in ("layer", "side", "terms", "address"):
             function[name] = getattr(formula, name)
         for pool in Tables._fields:
             function[f"{pool}_at"] = place(pool, getattr(formula, pool))
         function["n"], function["cost"] = problem.n, formula.cost + 15 + problem.n / 32
         function["scale"], function["shift"] = problem.scale, problem.shift
-        if problem.permutation is not None:
-            function["permuted"] = True
-            function["origins_at"] = place("positions", problem.permutation)
-    types = (np.uint64, np.float64, np.int64)
-    joined = (
-        np.concatenate(pool, dtype=kind) for pool, kind in zip(pools.values(), types, strict=True)
-    )
-    return functions, Tables(*joined)
+        if (mask := problem.inverted) is not None:
+            function["inverted"], function["inverted_at"] = len(mask), place("masks", mask)
+        if (order := problem.permutation) is not None:
+            function["permuted"] = len(order)
+            function["origins_at"] = place("positions", np.r_[order, np.argsort(order)])
+    kinds = zip(pools.values(), _TABLE_TYPES, strict=True)
+    return functions, Tables(*(np.concatenate(pool, dtype=kind) for pool, kind in kinds))

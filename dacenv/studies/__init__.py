@@ -1,1 +1,1 @@
-"""Running evaluations, from one controller to whole studies; storing and exporting results."""
+"""Study files, their scheduling, and results folders as a whole."""

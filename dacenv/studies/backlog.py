@@ -6,9 +6,9 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
-from dacenv.algorithms import GA
 from dacenv.envs.ga import GASwitch
-from dacenv.studies.cells import Cell
+from dacenv.families.ga.configurations import GA
+from dacenv.studies.cells import PlannedCell
 from dacenv.studies.jobs import Job, Piece
 
 _JOB_SECONDS = 1.0
@@ -56,7 +56,7 @@ class GPUBacklog(Backlog):
     def __init__(self, pieces: Iterable[Piece]) -> None:
         groups = defaultdict(list)
         for piece in pieces:
-            groups[_kinship(piece.cell)].append(piece)
+            groups[_batch_key(piece.cell)].append(piece)
         # A batch lasts as long as its longest run, so those that may have long ones start first.
         ordered = sorted(groups.values(), key=lambda group: -group[0].cell.longest_seconds)
         self._waiting = deque(piece for group in ordered for piece in group)
@@ -65,22 +65,22 @@ class GPUBacklog(Backlog):
     def take(self, workers: int) -> Job:
         first = self._waiting[0].cell
         room = max(1, _GPU_JOB_BYTES // first.row_bytes)
-        pieces, kinship = [self._cut(room)], _kinship(first)
+        pieces, key = [self._cut(room)], _batch_key(first)
         while (
             (room := room - len(pieces[-1].runs))
-            and kinship is not first
+            and key is not first
             and len(pieces) < _GAS_PER_JOB
             and self._waiting
-            and _kinship(self._waiting[0].cell) == kinship
+            and _batch_key(self._waiting[0].cell) == key
         ):
             pieces.append(self._cut(room))
         return Job(pieces)
 
 
-def _kinship(cell: Cell) -> Hashable:
+def _batch_key(cell: PlannedCell) -> Hashable:
     """Equal for cells that differ only in their static GA; for any other cell, the cell itself."""
     portfolio = cell.keywords.get("portfolio", ())
     if cell.kind is not GASwitch or not cell.compiled or list(map(type, portfolio)) != [GA]:
         return cell
     others = json.loads(cell.identity.definition) | {"portfolio": None}
-    return cell.identity.terms, json.dumps(others)
+    return cell.identity.cases, cell.identity.behaviour, cell.seed, json.dumps(others)

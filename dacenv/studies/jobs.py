@@ -1,19 +1,16 @@
 """Jobs: the runs that one call of the engine makes for a study."""
 
 import time
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dacenv.analysis.result import Result
-from dacenv.envs import policies
-from dacenv.studies.cells import Cell
-from dacenv.studies.evaluation import Evaluation
-
-_SHARED = ("controller", "env", "settings")
-PER_RUN = [each.name for each in fields(Result) if each.name not in _SHARED]
+from dacenv.evaluation.evaluation import Evaluation
+from dacenv.results.result import Result
+from dacenv.runtime import policies
+from dacenv.studies.cells import PlannedCell
 
 
 @dataclass(slots=True)
@@ -26,7 +23,7 @@ class Pace:
 
 @dataclass(frozen=True, slots=True)
 class Piece:
-    cell: Cell
+    cell: PlannedCell
     runs: range
     pace: Pace = field(default_factory=Pace)
 
@@ -46,7 +43,7 @@ class Job:
             return shared | {"evaluation": first.evaluation()}
         # A constant action is exactly the static GA, so each GA becomes an action of one portfolio.
         portfolio = [piece.cell.keywords["portfolio"][0] for piece in self.pieces]
-        task = first.kind.create(**first.keywords | {"portfolio": portfolio})
+        task = first.kind(**first.keywords | {"portfolio": portfolio})
         actions = [policies.constant(action) for action in range(len(portfolio))]
         policy = replace(actions[0], weights=np.concatenate([each.weights for each in actions]))
         variants = np.repeat(range(len(portfolio)), [len(piece.runs) for piece in self.pieces])
@@ -58,15 +55,10 @@ class Job:
             return [whole]
         found, start = [], 0
         for piece in self.pieces:
-            own = some_runs(whole, range(start, start := start + len(piece.runs)))
+            own = whole.part(slice(start, start := start + len(piece.runs)))
             settings = whole.settings | {"portfolio": [piece.cell.keywords["portfolio"][0].name]}
             found.append(replace(own, controller=piece.cell.identity.controller, settings=settings))
         return found
-
-
-def some_runs(result: Result, runs: range) -> Result:
-    columns = {key: each for key in PER_RUN if (each := getattr(result, key)) is not None}
-    return replace(result, **{key: each[runs.start : runs.stop] for key, each in columns.items()})
 
 
 def timed_run(evaluation: Evaluation, seeds: NDArray[np.int64], **how: Any) -> tuple[Result, float]:

@@ -8,23 +8,23 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from dacenv.algorithms import GA, SelfAdaptiveEA, StaticEA
-from dacenv.algorithms.names import find_algorithm
 from dacenv.analysis import choice_plots, dsm_plots
-from dacenv.analysis.cells import Cell, builtin_problem, by_case
-from dacenv.analysis.rows import IMPORTED
+from dacenv.analysis.cells import Cell, by_case
 from dacenv.baselines import theory
 from dacenv.baselines.controller import Controller, Random, Static
-from dacenv.baselines.one_shot import OneShot
-from dacenv.engine.dsm.layout import SELF_ADAPTIVE
-from dacenv.envs.batch import Batch
-from dacenv.envs.policies import EXTERNAL, Policy
-from dacenv.envs.rollout import steps
 from dacenv.errors import InputError
-from dacenv.problems.lookup import dsm_problem
-from dacenv.studies.controllers import NAMED
-from dacenv.studies.evaluation import Evaluation, evaluation_seeds
-from dacenv.studies.traces import trace
+from dacenv.evaluation.controllers import built_in_controller
+from dacenv.evaluation.evaluation import Evaluation, evaluation_seeds
+from dacenv.evaluation.traces import trace
+from dacenv.families.declared.algorithm import Fixed
+from dacenv.families.dsm.configurations import SelfAdaptiveEA, StaticEA
+from dacenv.families.dsm.layout import SELF_ADAPTIVE
+from dacenv.families.dsm.task import DSMTask
+from dacenv.families.ga.configurations import GA
+from dacenv.results.measures import HITTING_TIMES, PHASES
+from dacenv.runtime.batch import Batch
+from dacenv.runtime.registry import TASKS
+from dacenv.runtime.rollout import in_engine, steps
 
 _MOMENTS = 1500
 # What a report spends on pictures is bounded by these.
@@ -33,26 +33,24 @@ _TRACED_RUNS, _MAX_STEPS = 10, 100_000
 _MAX_GA_EVALUATIONS, _MAX_DSM_EVALUATIONS = 2_000_000, 200_000_000
 
 
-def _is_constant(acting: Any) -> bool:
-    return isinstance(acting, Policy) and acting.kind == "table" and not acting.inputs
-
-
 def _course(evaluation: Evaluation, seed: int) -> tuple[dsm_plots.Course, float]:
     """The course of the run with this seed, and its AUC."""
     task, acting = evaluation.task, evaluation.acting
-    if not task.DYNAMIC or len(task.problems) > 1:
+    if not isinstance(task, DSMTask) or len(task.problems) > 1:
         raise InputError("The tracking picture shows one run on one DSM problem.")
     problem = task.problems[0]
     interval = math.ceil(problem.budget / _MOMENTS)
-    if _is_constant(acting):  # Its run is the same at any interval; other controllers' are not.
+    if in_engine(
+        acting
+    ).is_constant:  # Its run is the same at any interval; other controllers' are not.
         task = task.changed(step_on="interval", interval=interval, max_switches=None)
-    batch = Batch(task, 1, acting if isinstance(acting, Policy) else EXTERNAL)
+    batch = Batch(task, 1, in_engine(acting))
     batch.queue(slice(None), [seed])
-    episode, config, members = batch.episodes[0], batch.runs.configs[0], batch.runs.members[0]
+    episode, config, members = batch.episodes[0], batch.runs.configs[0], batch.runs.own.members[0]
     moments, rates, due = [], [], 0
     for _ in steps(batch, 1, acting):
         if (now := int(episode["evaluations"])) >= due:
-            own = members["priority"][: config["mu"]]
+            own = members["tiebreak"][: config["mu"]]
             rates.append(np.where(config["selection"] == SELF_ADAPTIVE, own, config["rate"]))
             moments.append(now)
             due = now + interval
@@ -70,7 +68,7 @@ def _course(evaluation: Evaluation, seed: int) -> tuple[dsm_plots.Course, float]
         )
     band[:, ~np.all(band > 0, axis=0)] = np.nan
     began = np.cumsum(problem.durations) - problem.durations < episode["evaluations"]
-    missed = np.isinf(batch.hitting_times(slice(1))[0]) & began
+    missed = np.isinf(task.hitting_times(batch.runs, slice(1))[0]) & began
     course = dsm_plots.Course(
         f"{evaluation.name} on {problem.name}",
         np.array(moments),
@@ -98,39 +96,20 @@ def tracking_picture(
     return dsm_plots.tracking(tracking_course(controller, problem, seed, **settings))
 
 
-def _stored_settings(cell: Cell) -> dict[str, Any] | None:
-    """Settings for the cell's first instance, with a problem object so that no name is imported."""
-    case, result = cell.case, cell.result
-    if case.is_dsm:
-        return result.settings | {"problem": dsm_problem(case.problem)}
-    problem = builtin_problem(case.problem, case.n, int(result.instances[0]))
-    own = {"problem": problem, "n": None, "instance": None}
-    return result.settings | own if problem else None
-
-
-def _builtin_controller(name: str) -> Controller | None:
-    """Unlike `find_controller`, this never opens a path or imports a module."""
-    try:
-        if found := NAMED.get(name) or OneShot.named(name):
-            return found
-        algorithm = find_algorithm(name)
-    except InputError:
-        return None
-    return Static(algorithm) if algorithm else None
-
-
 def _steps_needed(evaluation: Evaluation, evaluations: int) -> float:
     task = evaluation.task
-    if task.step_on == "generation":
-        return evaluations / int(task.data.configs["lam"].min())
+    if task.step_on == "generation":  # A family with no configurations may make one offspring.
+        return evaluations / (
+            task.data.configs["lam"].min() if "configs" in task.data._fields else 1
+        )
     return evaluations / int(task.data.problems["interval"].min())
 
 
-def _tracking(cell: Cell, evaluation: Evaluation) -> tuple[str, Figure] | None:
+def _tracking(cell: Cell, controller: Controller, settings: Any) -> tuple[str, Figure] | None:
     budget, result = cell.case.budget, cell.result
-    too_slow = (
-        not _is_constant(evaluation.acting) and _steps_needed(evaluation, budget) > _MAX_STEPS
-    )
+    evaluation = Evaluation.of(controller, result.env, **settings)
+    is_constant = in_engine(evaluation.acting).is_constant
+    too_slow = not is_constant and _steps_needed(evaluation, budget) > _MAX_STEPS
     if too_slow or budget > _MAX_DSM_EVALUATIONS:
         return None
     run = int(np.argsort(result.auc)[len(result) // 2])
@@ -141,10 +120,9 @@ def _tracking(cell: Cell, evaluation: Evaluation) -> tuple[str, Figure] | None:
     return caption, dsm_plots.tracking(course)
 
 
-def _choices(
-    cell: Cell, controller: Controller, evaluation: Evaluation, settings: dict[str, Any]
-) -> tuple[str, Figure] | None:
+def _choices(cell: Cell, controller: Controller, settings: Any) -> tuple[str, Figure] | None:
     result = cell.result
+    evaluation = Evaluation.of(controller, result.env, **settings)
     runs = np.flatnonzero(result.instances == result.instances[0])[:_TRACED_RUNS]
     spent = np.cumsum(result.evaluations[runs])
     affordable = [
@@ -165,38 +143,50 @@ def _choices(
     return caption, choice_plots.choices(steps_taken)
 
 
+# By measure: how to draw a controller's course, and those whose course would show nothing.
+_PICTURES: dict[Any, tuple[Any, tuple[type, ...]]] = {
+    HITTING_TIMES: (_choices, (GA, Fixed, Random, SelfAdaptiveEA)),
+    PHASES: (_tracking, (Random,)),
+}
+
+
 def _candidates(cells: list[Cell]) -> list[tuple[Cell, Controller]]:
     """The cells of built-in controllers whose course may be worth a picture, highest AUC first.
 
-    On DSM the self-adaptive EA leads, and the best static EA stays for contrast. On static problems
-    a trace does not see the rates that individuals carry.
+    On DSM the self-adaptive EA leads, and the best static EA stays for contrast.
     """
     found: list[tuple[Cell, Controller]] = []
-    dull: tuple[type, ...] = (GA, Random) if cells[0].case.is_dsm else (GA, Random, SelfAdaptiveEA)
+    skipped = _PICTURES[cells[0].case.measure][1]
     for cell in sorted(cells, key=lambda cell: -cell.result.auc.mean()):
-        controller = _builtin_controller(cell.result.controller)
-        kind = controller.algorithm if isinstance(controller, Static) else controller
-        if controller is None or isinstance(kind, dull) or cell.result.env == IMPORTED:
+        try:
+            controller = built_in_controller(cell.result.controller)
+        except InputError:  # A user's own name may start like ours.
+            continue
+        kind = controller.configuration if isinstance(controller, Static) else controller
+        if controller is None or isinstance(kind, skipped) or cell.result.env not in TASKS:
             continue
         found.insert(0 if isinstance(kind, SelfAdaptiveEA) else len(found), (cell, controller))
-        dull += (type(kind),) * isinstance(kind, StaticEA | SelfAdaptiveEA)
+        skipped += (type(kind),) * isinstance(kind, StaticEA | SelfAdaptiveEA)
     return found[:_TRIES_PER_CASE]
 
 
 def _case_pictures(cells: list[Cell]) -> Iterator[tuple[Cell, str, Figure]]:
     for cell, controller in _candidates(cells):
+        result = cell.result
+        # With the problem as an object, no name is imported.
+        if (problem := cell.case.built_in(int(result.instances[0]))) is None:
+            continue
+        settings = {
+            key: each for key, each in result.settings.items() if key not in ("n", "instance")
+        }
         try:
-            if (settings := _stored_settings(cell)) is None:
-                continue
-            evaluation = Evaluation.of(controller, cell.result.env, **settings)
-            if cell.case.is_dsm:
-                picture = _tracking(cell, evaluation)
-            else:
-                picture = _choices(cell, controller, evaluation, settings)
+            picture = _PICTURES[cell.case.measure][0](
+                cell, controller, settings | {"problem": problem}
+            )
         except InputError:  # The name is ours, but the stored settings are not.
             continue
         if picture:
-            yield cell, *picture
+            yield cell, picture[0], picture[1]
 
 
 def illustrate(cells: list[Cell]) -> Iterator[tuple[Cell, str, Figure]]:

@@ -1,26 +1,30 @@
 """`run_study`: make the runs of a study file that its results folder lacks."""
 
 import contextlib
+import functools
 import os
 import queue
-from collections.abc import Callable, Sequence
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from dacenv.envs.threads import worker_count
+from dacenv import cluster
 from dacenv.errors import one_of
+from dacenv.results.store import Store
+from dacenv.runtime.threads import stopping_on, worker_count
 from dacenv.studies.backlog import Backlog, GPUBacklog
-from dacenv.studies.cells import Cell
-from dacenv.studies.crews import Crew, Threads
-from dacenv.studies.jobs import Piece
-from dacenv.studies.remote import Cluster
-from dacenv.studies.store import Store, open_store
+from dacenv.studies.cells import PlannedCell
+from dacenv.studies.jobs import Job, Piece, timed_run
+from dacenv.studies.resuming import missing, open_for
 from dacenv.studies.study_file import read_study
 
 Progress = Callable[[int], object]
 
 _JOBS_PER_WORKER = 3  # Enough in hand that no worker waits while a file is written.
-_POLL_SECONDS = 0.25
+_POLL_SECONDS, _CENSUS_SECONDS = 0.25, 2
 _GPU_BATCHES = 16  # At once; they share the card's memory.
 
 
@@ -38,7 +42,7 @@ def run_study(
     `client` is a Dask client to run on. `progress` is called with the number of runs just made.
     """
     cells = read_study(file)
-    with open_store(results_folder(file, out), cells) as store:
+    with open_for(results_folder(file, out), cells) as store:
         fill(store, cells, workers=workers, device=device, client=client, progress=progress)
     return store.folder
 
@@ -49,7 +53,7 @@ def results_folder(file: str | os.PathLike[str], out: str | os.PathLike[str] | N
 
 def fill(
     store: Store,
-    cells: Sequence[Cell],
+    cells: Sequence[PlannedCell],
     *,
     workers: int | None = None,
     device: str = "cpu",
@@ -58,40 +62,78 @@ def fill(
 ) -> None:
     """Make and store the runs of `cells` that `store` lacks."""
     threads, device = worker_count(workers), one_of("device", device, ("cpu", "cuda"))
-    pieces = [Piece(cell, runs) for cell in cells for runs in store.missing(cell)]
+    pieces = [Piece(cell, runs) for cell in cells for runs in missing(store, cell)]
     backlog = Backlog if device == "cpu" else GPUBacklog
     if client is not None:
-        crew = Cluster(client, workers=workers or 1, device=device)
-        work_off(backlog(pieces), crew, store, progress)
+        remote = _on_cluster(client, workers=workers or 1, device=device)
+        work_off(backlog(pieces), remote, store, progress)
         return
     if device == "cuda":
         threads = min(threads, _GPU_BATCHES)
     # Users' Python code gets one thread: more would gain nothing, and it may not be thread-safe.
     # It goes first, since it is the likeliest to fail.
     for threaded, count in ((False, 1), (True, threads)):
-        own = backlog(piece for piece in pieces if piece.cell.threaded == threaded)
-        work_off(own, Threads(count, workers=1, device=device), store, progress)
+        with _on_threads(count, workers=1, device=device) as local:
+            own = backlog(piece for piece in pieces if piece.cell.threaded == threaded)
+            work_off(own, local, store, progress)
 
 
-def work_off(backlog: Backlog, crew: Crew, store: Store, progress: Progress | None) -> None:
-    running = 0
-    with contextlib.closing(crew):
+class Workers(NamedTuple):
+    size: Callable[[], int]
+    start: Callable[[Job], Any]  # Gives a future,
+    outcome: Callable[[Any], Any]  # and this its value.
+
+
+@contextlib.contextmanager
+def _on_threads(count: int, **how: Any) -> Iterator[Workers]:
+    pool, stop = ThreadPoolExecutor(count, "dacenv-study"), threading.Event()
+
+    def run(job: Job) -> Any:
+        with stopping_on(stop):
+            return timed_run(**job.arguments(), **how)
+
+    try:
+        yield Workers(lambda: count, lambda job: pool.submit(run, job), lambda own: own.result())
+    finally:
+        stop.set()
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _on_cluster(client: Any, **how: Any) -> Workers:
+    """All that a job needs travels with it, so workers need no shared disk."""
+    census = functools.lru_cache(1)(lambda period: cluster.thread_count(client))
+    return Workers(
+        lambda: census(time.monotonic() // _CENSUS_SECONDS),  # Workers come and go.
+        lambda job: cluster.submit(client, timed_run, **job.arguments(), **how),
+        cluster.outcome,
+    )
+
+
+def work_off(backlog: Backlog, workers: Workers, store: Store, progress: Progress | None) -> None:
+    running, finished = dict[Any, Job](), queue.SimpleQueue[Any]()
+    try:
         while backlog.runs or running:
-            size = crew.size()
-            while backlog.runs and running < _JOBS_PER_WORKER * size:
-                crew.start(backlog.take(size))
-                running += 1
-            try:
-                job, fetch = crew.finished.get(timeout=_POLL_SECONDS)
-            except queue.Empty:
-                store.write_if_due()
-                continue
-            whole, seconds = fetch()
-            running -= 1
-            for piece, result in zip(job.pieces, job.results(whole), strict=True):
-                piece.pace.runs += len(result)
-                piece.pace.seconds += seconds
-                store.add(piece.cell, piece.runs, result)
-                store.write_if_due()
-            if progress:
-                progress(len(whole))
+            count = workers.size()
+            while backlog.runs and len(running) < _JOBS_PER_WORKER * count:
+                future = workers.start(job := backlog.take(count))
+                running[future] = job
+                future.add_done_callback(finished.put)
+            with contextlib.suppress(queue.Empty):
+                future = finished.get(timeout=_POLL_SECONDS)
+                whole, seconds = workers.outcome(future)
+                _keep(running.pop(future), whole, seconds, store, progress)
+            store.write_if_due()
+    finally:
+        for future in running:
+            with contextlib.suppress(Exception):  # The cluster may be gone.
+                future.cancel()
+
+
+def _keep(job: Job, whole: Any, seconds: float, store: Store, progress: Progress | None) -> None:
+    for piece, result in zip(job.pieces, job.results(whole), strict=True):
+        piece.pace.runs += len(result)
+        piece.pace.seconds += seconds
+        store.add(result, piece.runs.start)
+        store.write_if_due()
+    if progress:
+        progress(len(whole))

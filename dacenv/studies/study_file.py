@@ -4,23 +4,22 @@ import itertools
 import math
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import ConfigDict, create_model
+from pydantic import BaseModel, ConfigDict
 
-from dacenv.algorithms import PORTFOLIO
 from dacenv.baselines.controller import Controller
-from dacenv.envs.registry import SETTINGS, TASKS
-from dacenv.errors import InputError, fold, show
-from dacenv.problems.catalogue import CATALOGUE
-from dacenv.problems.lookup import as_list, is_dynamic
-from dacenv.studies.cells import Cell
-from dacenv.studies.controllers import find_controller
-from dacenv.studies.evaluation import Evaluation
-from dacenv.studies.ledger import ConflictError, Ledger
-from dacenv.toml_files import Location, load_toml, place
+from dacenv.errors import InputError, about, as_list, fold, show, suggest
+from dacenv.evaluation.controllers import find_controller
+from dacenv.evaluation.evaluation import Evaluation, check_wrappers_used
+from dacenv.families.ga.configurations import PORTFOLIO
+from dacenv.problems.kinds.pbo.catalogue import CATALOGUE
+from dacenv.results.inventory import ConflictError, Inventory
+from dacenv.runtime.registry import TASKS, all_settings, task_type
+from dacenv.studies.cells import PlannedCell
+from dacenv.toml_files import Location, load_toml, placed
 
 MAX_CELLS = 250_000
 
@@ -33,33 +32,30 @@ _SYNONYMS = {
     "instances": "instance",
     "minimize": "minimise",
 }
-_OWN_KEYS = ("controller", "env", "runs", "seed", "log_improvements", "label")
+_OWN_KEYS = ("controller", "env", "wrappers", "runs", "seed", "log_improvements", "label")
 _GROUPS: dict[tuple[str, str], list[Any]] = {
     ("controller", "portfolio"): list(PORTFOLIO),
     ("problem", "all"): [f"F{number}" for number in CATALOGUE],
 }
-# By whether the problem is dynamic, the settings that only the other kind of problem has.
-_FOREIGN = {
-    dynamic: {*SETTINGS, *["log_improvements"] * dynamic}
-    - {field.name for task in TASKS.values() if dynamic == task.DYNAMIC for field in fields(task)}
-    for dynamic in (False, True)
-}
-
-# The values are checked by what they are for, which knows the valid ones.
-_KEYS: dict[str, Any] = dict.fromkeys([*_SYNONYMS, *_OWN_KEYS, *SETTINGS], (Any, None))
-_Table: Any = create_model("Table", __config__=ConfigDict(extra="forbid"), **_KEYS)
-_TABLES: dict[str, Any] = dict.fromkeys(("experiments", "experiment"), (list[_Table], []))
-_File = create_model("File", __base__=_Table, **_TABLES)
 
 
-def read_study(path: str | os.PathLike[str]) -> list[Cell]:
+class _File(BaseModel):
+    """The values are checked by what they are for, which knows the valid ones."""
+
+    model_config = ConfigDict(extra="allow")
+
+    experiments: list[dict[str, Any]] = []
+    experiment: list[dict[str, Any]] = []
+
+
+def read_study(path: str | os.PathLike[str]) -> list[PlannedCell]:
     """The cells of a study file. One that is asked for twice is made once."""
     path = Path(path)
     file = load_toml(path, _File)
-    top = _Experiment(path, (), {}, {}).overridden(file, ())
+    top = _Experiment(path, (), {}, {}).overridden(file.model_extra or {}, ())
     experiments = [
         top.overridden(table, (key, index))
-        for key in _TABLES
+        for key in _File.model_fields
         for index, table in enumerate(getattr(file, key))
     ] or [top]
     axes = [each.axes() for each in experiments]
@@ -68,21 +64,34 @@ def read_study(path: str | os.PathLike[str]) -> list[Cell]:
             f"{path} has {count:,} combinations of controller, problem, n and instance; "
             f"the limit is {MAX_CELLS:,}. Split it into several studies."
         )
-    mixed = len({is_dynamic(problem) for each in axes for problem in each[1]}) > 1
-    ledger, cells = Ledger(), dict[Any, Cell]()
+    everywhere = {_keys_for(problem) for own in axes for problem in own[1]}
+    inventory, cells = Inventory(), dict[Any, PlannedCell]()
     for experiment, own_axes in zip(experiments, axes, strict=True):
-        for cell in experiment.cells(own_axes, mixed):
-            try:
-                ledger.admit(cell.identity)
-            except ConflictError as error:
-                raise experiment.error(
-                    None,
-                    f"the study already has {error}. Controllers on one problem share its budget "
-                    "and targets; one controller with other settings needs a `label`.",
-                ) from error
-            if cell.runs > getattr(cells.get(cell.identity.key), "runs", 0):
-                cells[cell.identity.key] = cell
+        with experiment.blamed():
+            for cell in experiment.cells(own_axes, everywhere):
+                _admit(cell, inventory, cells)
     return list(cells.values())
+
+
+def _admit(cell: PlannedCell, inventory: Inventory, cells: dict[Any, PlannedCell]) -> None:
+    twin = cells.setdefault(cell.identity.key, cell)
+    try:
+        inventory.admit(cell.identity)
+        if twin.seed != cell.seed:
+            raise ConflictError(f"runs of {cell.identity.controller} with seed = {twin.seed}")
+    except ConflictError as error:
+        raise InputError(
+            f"the study already has {error}. Controllers on one problem share its budget "
+            "and targets; one controller with other settings needs a `label`."
+        ) from error
+    cells[cell.identity.key] = max(twin, cell, key=lambda each: each.runs)
+
+
+def _keys_for(problem: Any) -> frozenset[str]:
+    """The settings that some environment has on this problem."""
+    envs = [task for task in TASKS.values() if task.can_run(problem)]
+    logs = ["log_improvements"] * any(task.MEASURE.has_log for task in envs)
+    return frozenset([*logs, *(key for task in envs for key in task.SETTINGS)])
 
 
 @dataclass(frozen=True)
@@ -92,56 +101,73 @@ class _Experiment:
     values: dict[str, Any]
     locations: dict[str, Location]
 
-    def overridden(self, table: Any, location: Location) -> "_Experiment":
+    def overridden(self, table: dict[str, Any], location: Location) -> "_Experiment":
         values, locations = {}, dict[str, Location]()
-        for written in (key for key in _KEYS if key in table.model_fields_set):
+        for written, value in table.items():
             if (key := _SYNONYMS.get(written, written)) in values:
-                where = place(self.path, (*location, written))
-                raise InputError(f"{where}: {written} repeats {locations[key][-1]}.")
-            values[key], locations[key] = getattr(table, written), (*location, written)
+                with placed(self.path, {}, (*location, written)):
+                    raise InputError(f"{written} repeats {locations[key][-1]}.")
+            values[key], locations[key] = value, (*location, written)
         return _Experiment(self.path, location, self.values | values, self.locations | locations)
 
-    def error(self, key: str | None, message: object) -> InputError:
-        location = self.locations.get(key or "", self.location)
-        return InputError(f"{place(self.path, location)}: {message}")
+    def blamed(self) -> Any:
+        return placed(self.path, self.locations, self.location)
 
     def axes(self) -> list[list[Any]]:
         """The controllers, problems, sizes and instances; None stands for a problem's default."""
-        axes = []
-        for key in _AXES:
-            if key in _AXES[:2] and key not in self.values:
-                raise self.error(None, f"the key '{key}s' is missing.")
-            try:
-                given = as_list(str(self.locations.get(key, [key])[-1]), self.values.get(key))
-                if nested := [each for each in given if isinstance(each, list | dict)]:
-                    raise InputError(f"Each {key} is a name or a number, not {show(nested[0])}.")
-                axis = [
-                    one for each in given for one in _GROUPS.get((key, fold(str(each))), [each])
-                ]
-                axes.append(list(map(find_controller, axis)) if key == "controller" else axis)
-            except InputError as error:
-                raise self.error(key, error) from error
-        return axes
+        with self.blamed():
+            if "env" in self.values:
+                task_type(self.values["env"])  # A user's algorithm brings names and settings.
+            with about("controller"):
+                controllers = list(map(find_controller, self._axis("controller", [])))
+            valid = [*_SYNONYMS, *_OWN_KEYS, *all_settings(), "experiments"]
+            for key in (key for key in self.values if key not in valid):
+                raise InputError(f"unknown key {show(key)}. {suggest(key, valid)}", key)
+            axes = [
+                controllers,
+                self._axis("problem", []),
+                *(self._axis(key, [None]) for key in _AXES[2:]),
+            ]
+            for key, axis in zip(_AXES, axes, strict=True):
+                if not axis:
+                    raise InputError(f"the key '{key}s' is missing.")
+            for problem in axes[1]:
+                _keys_for(problem)
+            return axes
 
-    def cells(self, axes: list[list[Any]], study_is_mixed: bool) -> Iterator[Cell]:
-        mixed = len(set(map(is_dynamic, axes[1]))) > 1
-        # A setting that covers both kinds of problem goes to the kind that has it.
-        optional = {key for key, at in self.locations.items() if mixed or len(at) == 1}
+    def _axis(self, key: str, default: list[Any]) -> list[Any]:
+        if key not in self.values:
+            return default
+        with about(key):
+            given = as_list(str(self.locations[key][-1]), self.values[key])
+            if nested := [each for each in given if isinstance(each, list | dict)]:
+                raise InputError(f"Each {key} is a name or a number, not {show(nested[0])}.")
+        return [one for each in given for one in _GROUPS.get((key, fold(str(each))), [each])]
+
+    def cells(
+        self, axes: list[list[Any]], everywhere: set[frozenset[str]]
+    ) -> Iterator[PlannedCell]:
+        # A setting that covers several kinds of problem goes to those that have it.
+        here, points, cells = set(map(_keys_for, axes[1])), [], []
+        optional = {
+            key
+            for key, at in self.locations.items()
+            if any(key in keys for keys in (everywhere if len(at) == 1 else here))
+        }
         others = {key: value for key, value in self.values.items() if key not in _AXES}
-        points = []
-        for point in itertools.product(*axes[1:]):
-            skipped = optional & _FOREIGN[is_dynamic(point[0])] if study_is_mixed else ()
-            pairs = [*zip(_AXES[1:], point, strict=True), *others.items()]
-            points.append(
-                {key: each for key, each in pairs if each is not None and key not in skipped}
-            )
+        for problem in axes[1]:
+            skipped = optional - _keys_for(problem)
+            for point in itertools.product([problem], *axes[2:]):
+                pairs = [*zip(_AXES[1:], point, strict=True), *others.items()]
+                points.append(
+                    {k: each for k, each in pairs if each is not None and k not in skipped}
+                )
         for controller, given in itertools.product(axes[0], points):
-            try:
-                cell = _cell(controller, **given)
-            except InputError as error:
-                raise self.error(_culprit(controller, given, error), error) from error
+            cells.append(cell := _cell(controller, **given))
             given["problem"] = cell.keywords["problem"]  # A user's function is sampled only once.
             yield cell
+        if len(self.locations.get("wrappers", ())) == len(self.location) + 1:
+            check_wrappers_used(cells, self.values["wrappers"])
 
 
 def _cell(
@@ -151,21 +177,13 @@ def _cell(
     log_improvements: Any = None,
     label: Any = None,
     **settings: Any,
-) -> Cell:
-    evaluation = Evaluation.of(controller, **settings)
+) -> PlannedCell:
+    with about("controller"):
+        evaluation = Evaluation.of(controller, **settings)
     if label is not None:
         if not isinstance(label, str) or not label.strip() or set(label) & set("[]\n"):
-            raise InputError(f"A label is a line of text without [ or ], not {show(label)}.")
+            raise InputError(
+                f"A label is a line of text without [ or ], not {show(label)}.", "label"
+            )
         evaluation = replace(evaluation, name=f"{evaluation.name} [{label.strip()}]")
-    return Cell.of(evaluation, runs, seed, log_improvements)
-
-
-def _culprit(controller: Controller, given: dict[str, Any], error: InputError) -> str:
-    """The key to blame: giving the keys one by one, the first that brings this error about."""
-    for count, key in enumerate(["controller", *given]):
-        try:
-            _cell(controller, **dict(itertools.islice(given.items(), count)))
-        except InputError as other:
-            if str(other) == str(error):
-                return key
-    return "controller"
+    return PlannedCell.of(evaluation, runs, seed, log_improvements)

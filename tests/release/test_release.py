@@ -84,10 +84,10 @@ def test_a_checkpoint_resumes(name):
 @pytest.mark.usefixtures("stored")
 @pytest.mark.parametrize("name", SEARCHES)
 def test_a_search_journal_resumes_to_the_same_agent(name, monkeypatch):
-    from dacenv.agents.search.judge import Judge
+    from dacenv.training.search.scoring import Scorer
 
-    measured, measure = [], Judge._measure
-    monkeypatch.setattr(Judge, "_measure", lambda *given: measured.append(1) or measure(*given))
+    measured, measure = [], Scorer._measure
+    monkeypatch.setattr(Scorer, "_measure", lambda *given: measured.append(1) or measure(*given))
     expected, calls = load_agent(f"finished/{name}/seed-0").policy.weights, []
     for folder in (f"interrupted/{name}", "fresh"):
         (agent,) = dacenv.train(f"{name}.toml", folder)

@@ -1,0 +1,71 @@
+"""Crossover. Each function fills `child`, and tells whether it differs from both parents.
+
+Where a problem permutes the bits, `origins` says where each one stood before. Else it is empty.
+"""
+
+import numpy as np
+
+from dacenv.engine import bits
+from dacenv.engine.compiler import Array, Record, Word, inlined
+from dacenv.engine.intrinsics import trailing_zeros
+from dacenv.engine.mutation import random_mask
+from dacenv.engine.streams import random_below
+
+_BOTH = 3
+
+
+@inlined
+def take(child: Array, first: Array, second: Array, word: int, mask: Word) -> int:
+    """Take `mask` from the second parent. Returns a bit for each parent that left a trace."""
+    differing = first[word] ^ second[word]
+    child[word] = first[word] ^ (differing & mask)
+    return int(differing & ~mask != 0) | int(differing & mask != 0) << 1
+
+
+@inlined
+def uniform(stream: Record, child: Array, first: Array, second: Array, n: int, bias: float) -> bool:
+    traces = 0
+    for word in range(bits.word_count(n)):
+        traces |= take(child, first, second, word, random_mask(stream, bias))
+    return traces == _BOTH
+
+
+@inlined
+def exact(stream: Record, child: Array, first: Array, second: Array, n: int, count: int) -> bool:
+    """Take `count` of the bits in which the second parent differs; each choice is as likely."""
+    left, traces = bits.distance(first, second, n), 0
+    for word in range(bits.word_count(n)):
+        differing, mask = first[word] ^ second[word], bits.ZERO
+        while differing and count > 0:
+            chosen = random_below(stream, left) < count
+            mask |= np.uint64(chosen) << trailing_zeros(differing)
+            differing, left, count = differing & (differing - bits.ONE), left - 1, count - chosen
+        traces |= take(child, first, second, word, mask)
+    return traces == _BOTH
+
+
+@inlined
+def permuted_segment(origins: Array, word: int, differing: Word, start: int, stop: int) -> Word:
+    """Those of the `differing` bits that stood in [start, stop) before the permutation."""
+    mask = bits.ZERO
+    while differing:
+        offset = trailing_zeros(differing)
+        origin = origins[np.uint64(64 * word + offset)]
+        mask |= np.uint64((start <= origin) & (origin < stop)) << offset
+        differing &= differing - bits.ONE
+    return mask
+
+
+@inlined
+def segment(
+    child: Array, first: Array, second: Array, n: int, origins: Array, start: int, stop: int
+) -> bool:
+    """Take the positions start…stop-1 from the second parent."""
+    traces = 0
+    for word in range(bits.word_count(n)):
+        if len(origins):
+            mask = permuted_segment(origins, word, first[word] ^ second[word], start, stop)
+        else:
+            mask = bits.between(word, start, stop)
+        traces |= take(child, first, second, word, mask)
+    return traces == _BOTH

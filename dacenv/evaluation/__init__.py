@@ -1,0 +1,1 @@
+"""Running controllers: `evaluate`, `compare`, `trace` and `replay`."""

@@ -1,0 +1,162 @@
+"""`evaluate`: many runs of one controller."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dacenv import limits
+from dacenv.baselines.controller import Request
+from dacenv.errors import InputError, about, as_list, check_keywords, flag, whole_number
+from dacenv.evaluation.controllers import find_controller
+from dacenv.evaluation.remote import run_remotely
+from dacenv.results.result import Result
+from dacenv.runtime.policies import Policy
+from dacenv.runtime.registry import all_settings, task_type
+from dacenv.runtime.rollout import Actor, rollout
+from dacenv.runtime.seeds import derive_seeds, run_seed
+from dacenv.runtime.task import Task
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A controller in its environment, checked and ready to run."""
+
+    name: str
+    task: Task
+    acting: Policy | Actor
+    behaviour: str | None = None
+
+    @classmethod
+    def of(
+        cls, controller: Any, env: Any = None, wrappers: Any = None, **settings: Any
+    ) -> "Evaluation":
+        """Only a controller that acts from outside the engine goes through the `wrappers`."""
+        kind = None if env is None else task_type(env)
+        with about("controller"):
+            found = find_controller(controller)
+        if settings.get("problem") is None:
+            settings.pop("problem", None)
+        check_keywords(found.name, settings, [*_KEYWORDS, *all_settings()])
+        task, acting, behaviour = found.prepare(Request(kind, settings, wrappers))
+        return cls(found.name, task, acting, behaviour() if behaviour else None)
+
+    @property
+    def wrappers(self) -> tuple[str, ...]:
+        return () if isinstance(self.acting, Policy) else self.acting.wrappers
+
+    def logs(self, wanted: bool | None) -> bool:
+        """Whether to log improvements; by default, wherever the measure allows it."""
+        possible = self.task.MEASURE.has_log
+        if wanted is not None and flag("log_improvements", wanted) and not possible:
+            raise InputError(
+                f"log_improvements does not apply to {self.task.MEASURE.label}: its fitness moves.",
+                "log_improvements",
+            )
+        return possible if wanted is None else wanted
+
+    def run(
+        self, seeds: NDArray[np.int64], *, log_improvements: bool = False, **how: Any
+    ) -> Result:
+        """One run per seed. `how` may hold `workers`, `device` and `progress`."""
+        task = self.task
+        outcome = rollout(task, self.acting, seeds, log=self.logs(log_improvements), **how)
+        episodes, index = outcome.episodes, outcome.episodes["problem"]
+        keys = ("evaluations", "success", "auc", "best_fitness")
+        figures: dict[str, Any] = {key: episodes[key].copy() for key in keys}
+        return Result(
+            controller=self.name,
+            env=task.env_id(),
+            settings=task.settings(),
+            seeds=seeds,
+            problems=task.names[index],
+            sizes=task.sizes[index],
+            instances=task.instances[index],
+            budgets=task.budgets[index],
+            targets=task.ladders[index],
+            hitting_times=outcome.hitting_times,
+            improvements=outcome.improvements,
+            measure=task.MEASURE,
+            terms=task.terms(),
+            wrappers=self.wrappers,
+            contents=np.array([each.content for each in task.problems], object)[index],
+            behaviour=self.behaviour,
+            **figures,
+        )
+
+    def case_rows(self) -> list[dict[str, Any]]:
+        """For each problem, the columns that will decide the case of its rows."""
+        task = self.task
+        shared = {"measure": task.MEASURE.name, "terms": json.dumps(task.terms(), sort_keys=True)}
+        return [
+            shared
+            | {
+                "problem": each.name,
+                "n": each.n,
+                "instance": each.instance,
+                "content": each.content,
+            }
+            | {"budget": budget, "targets": ladder}
+            for each, budget, ladder in zip(
+                task.problems, task.budgets.tolist(), task.ladders.tolist(), strict=True
+            )
+        ]
+
+
+def check_wrappers_used(evaluations: Iterable[Any], wrappers: Any) -> None:
+    if wrappers and not any(each.wrappers for each in evaluations):
+        raise InputError(
+            "No controller here would go through the wrappers. They serve your own code, "
+            "agents that were trained through them, and `random`.",
+            "wrappers",
+        )
+
+
+def evaluation_seeds(runs: int, seed: int, seeds: Sequence[int] | None = None) -> NDArray[np.int64]:
+    if seeds is not None:
+        return np.array(
+            [run_seed(each) for each in as_list("seeds", seeds, limits.MAX_RUNS)], np.int64
+        )
+    return derive_seeds(seed, "evaluation", whole_number("runs", runs, 1, limits.MAX_RUNS))
+
+
+def evaluate(
+    controller: Any,
+    problem: Any = None,
+    *,
+    env: Any = None,
+    wrappers: Any = None,
+    runs: int = 100,
+    seed: int = 0,
+    seeds: Sequence[int] | None = None,
+    workers: int | None = None,
+    device: str = "cpu",
+    client: Any = None,
+    log_improvements: bool = False,
+    progress: Callable[[int], object] | None = None,
+    **settings: Any,
+) -> Result:
+    """Run `controller` `runs` times, on all cores unless `workers` says otherwise.
+
+    The runs' seeds are hashed from `seed`; `seeds` replays given ones instead. `progress` is called
+    with the number of runs that have just ended. With a Dask `client`, its workers make the runs.
+    `wrappers` are functions from env to env, the innermost first. Other keywords go to the env.
+    """
+    evaluation = Evaluation.of(controller, env, wrappers, problem=problem, **settings)
+    check_wrappers_used([evaluation], wrappers)
+    chosen_seeds = evaluation_seeds(runs, seed, seeds)
+    how: dict[str, Any] = {
+        "workers": workers,
+        "device": device,
+        "log_improvements": log_improvements,
+        "progress": progress,
+    }
+    if client is None:
+        return evaluation.run(chosen_seeds, **how)
+    return run_remotely(evaluation, chosen_seeds, client, **how)
+
+
+_KEYWORDS = list(evaluate.__kwdefaults__ or ())  # To suggest for a misspelt one.

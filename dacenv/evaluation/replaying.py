@@ -1,0 +1,76 @@
+"""`replay`: a stored run, made again."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from dacenv.errors import InputError, as_list, show
+from dacenv.evaluation.evaluation import Evaluation
+from dacenv.references import is_reference
+from dacenv.results.result import Result
+from dacenv.results.rows import ADDED, IMPORTED, SCHEMA
+from dacenv.runtime.registry import stored_task_type
+
+_LABEL = re.compile(r" (\[[^][]*\]|\(\d+\))$")  # What a study or `compare` adds to a name.
+
+
+def replay(
+    row: Mapping[str, Any] | pl.DataFrame,
+    *,
+    controller: Any = None,
+    problem: Any = None,
+    wrappers: Any = None,
+) -> Result:
+    """Make the run of `row` again, with its improvements; raise if it comes out otherwise.
+
+    Stored results never choose code to import, so pass your own code again.
+    """
+    row = _checked(row)
+    settings = json.loads(row["settings"])
+    if controller is None:
+        controller = _LABEL.sub("", row["controller"])
+        _refuse_code("controller", controller)
+    if problem is None:
+        for each in as_list("problem", settings["problem"]):
+            _refuse_code("problem", each)
+    else:
+        settings["problem"] = problem
+    if row.get("wrappers") and not wrappers:
+        raise InputError(f"This run went through the wrappers {row['wrappers']}. Pass them again.")
+    env = stored_task_type(row["env"], "This run was made on")
+    evaluation = replace(
+        Evaluation.of(controller, env, wrappers, **settings), name=row["controller"]
+    )
+    seeds = np.array([row["seed"]], np.int64)
+    result = evaluation.run(seeds, log_improvements=evaluation.logs(None))
+    times = result.hitting_times[0]
+    made = result.evaluations[0], result.best_fitness[0], times[~np.isnan(times)].tolist()
+    if made != (row["evaluations"], row["best_fitness"], list(row["hitting_times"])):
+        raise InputError(
+            f"This run of {row['controller']} on {row['problem']} does not come out as stored. The "
+            "controller or the problem has changed since, or draws random numbers of its own."
+        )
+    return result
+
+
+def _checked(row: Any) -> Mapping[str, Any]:
+    if isinstance(row, pl.DataFrame) and len(row) == 1:
+        row = row.row(0, named=True)
+    if not isinstance(row, Mapping) or not row.keys() >= SCHEMA.keys() - ADDED.keys():
+        raise InputError("replay takes one whole row, such as results.row(0, named=True).")
+    if row["env"] == IMPORTED:
+        raise InputError("Other software made this run, so dacenv cannot replay it.")
+    return row
+
+
+def _refuse_code(what: str, name: Any) -> None:
+    if is_reference(name):
+        raise InputError(
+            f"The {what} of this run is the code {show(name)}, which stored results may not "
+            f"import. If you trust it, call replay(row, {what}={show(name)})."
+        )

@@ -1,0 +1,1 @@
+"""The families of algorithms. Each module here is found by itself."""

@@ -1,0 +1,78 @@
+"""What the driver asks of a GA run, and the three ways to read an action."""
+
+from typing import Any
+
+from dacenv.engine import driver
+from dacenv.engine.compiler import Array, Branches
+from dacenv.engine.mutation import rate_of_action
+from dacenv.families.ga.generation import run_generations
+from dacenv.families.ga.layout import BETWEEN_GENERATIONS, GAData, Run, run_at
+from dacenv.families.ga.observations import OBSERVATIONS
+from dacenv.families.ga.variation import STANDARD, set_rate
+from dacenv.families.static.progress import open_books, score
+
+MU, LAM, MUTATION, STRENGTH, CROSSOVER, P_CROSSOVER, GROWTH, PATIENCE = range(8)
+
+# Each changes the run's copy of the first configuration, and returns the one to take instead.
+DECODERS = Branches()
+_decode, _observe = DECODERS.call, OBSERVATIONS.functions.call
+
+
+@DECODERS.add
+def pick_configuration(run: Run, configs: Array, action: Array) -> int:
+    return int(action[0])
+
+
+@DECODERS.add
+def pick_rate(run: Run, configs: Array, action: Array) -> int:
+    run.config.rate = rate_of_action(action[0], run.n)
+    return 0
+
+
+@DECODERS.add
+def pick_levels(run: Run, levels: Array, action: Array) -> int:
+    """`levels[k]` holds the k-th value of each setting."""
+    config, strength = run.config, levels[int(action[STRENGTH])]
+    config.mu = levels[int(action[MU])].mu
+    config.lam = levels[int(action[LAM])].lam
+    config.mutation = int(action[MUTATION])
+    config.rate, config.flips, config.power_law = strength.rate, strength.flips, strength.power_law
+    config.crossover = int(action[CROSSOVER])
+    config.p_crossover = levels[int(action[P_CROSSOVER])].p_crossover
+    config.growth = int(action[GROWTH])
+    config.patience = levels[int(action[PATIENCE])].patience
+    return 0
+
+
+def start(task: GAData, runs: Any, i: int) -> None:
+    run = run_at(task, runs, i)
+    open_books(run.books, runs.streams[i])
+    run.state.stage, run.state.births = BETWEEN_GENERATIONS, 0.0
+    run.state.size = run.state.to_treat = 0
+
+
+def switch(task: GAData, runs: Any, i: int) -> None:
+    run = run_at(task, runs, i)
+    config, configs = run.config, task.configs[run.books.problem.size_index]
+    runs.configs[i] = configs[0]
+    picked = _decode(task.rules[0].decoder, run, configs, runs.actions[i, 0])
+    if picked > 0:
+        runs.configs[i] = configs[picked]
+    if config.mu == 1:
+        config.p_crossover = 0.0
+    if config.mutation == STANDARD:
+        set_rate(run, config.rate)
+
+
+def advance(task: GAData, runs: Any, i: int) -> None:
+    run_generations(run_at(task, runs, i), task.rules[0])
+
+
+def observe(task: GAData, runs: Any, i: int) -> None:
+    run, row = run_at(task, runs, i), runs.observations[i]
+    for column in range(len(row)):
+        wanted = task.observed[column]
+        row[column] = _observe(wanted.code, run) if run.episode.evaluations else wanted.initial
+
+
+driver.PROGRAMS[GAData] = driver.Program(start, switch, advance, score, observe)

@@ -1,0 +1,97 @@
+"""The (μ+λ) GA, one string at a time."""
+
+import math
+
+import numpy as np
+
+from dacenv.engine.compiler import Record, inlined
+from dacenv.engine.episode import STEPPING, can_go_on, end_step_if_due
+from dacenv.engine.mutation import one_fifth_rule
+from dacenv.engine.selection import build_tree, select_survivors, swap, worst
+from dacenv.engine.streams import random_string
+from dacenv.families.ga.growth import mark_youngest, place_growth, propose_growth, resize
+from dacenv.families.ga.layout import (
+    BETWEEN_GENERATIONS,
+    BREEDING,
+    ONE_FIFTH,
+    SAMPLING,
+    SELF_ADAPTIVE,
+    Run,
+)
+from dacenv.families.ga.variation import make_offspring, set_rate
+from dacenv.families.static.progress import credit, pay_for
+
+
+@inlined
+def begin_generation(run: Run) -> None:
+    state, evaluations = run.state, run.episode.evaluations
+    state.stage, state.cursor, state.brood = BREEDING, 0, 0
+    if state.size == 0 or evaluations - state.improved_at >= run.config.patience:
+        state.stage, state.size = SAMPLING, run.config.mu
+        state.current_best, state.restarted_at = -math.inf, evaluations
+    elif state.size != run.config.mu:
+        resize(run)
+
+
+@inlined
+def place_sample(run: Run, sample: Record) -> None:
+    state, config = run.state, run.config
+    mark_youngest(run, sample)
+    if config.adaptation == SELF_ADAPTIVE:
+        sample.tiebreak = config.min_rate
+    swap(run.members[state.cursor], sample)
+    state.cursor += 1
+    if state.cursor == config.mu:
+        build_tree(run.members, run.tree, config.mu)
+        state.stage = BETWEEN_GENERATIONS
+
+
+@inlined
+def place_offspring(run: Run, child: Record, is_new: bool) -> None:
+    """Add `child` to the brood if it may survive, and select once all λ are made."""
+    state, config = run.state, run.config
+    elitist = config.adaptation != SELF_ADAPTIVE
+    if not elitist:
+        state.brood += 1
+    elif is_new and child.fitness >= worst(run.members, run.tree).fitness:
+        mark_youngest(run, child)
+        state.brood += 1
+    state.cursor += 1
+    if state.cursor == config.lam:
+        if state.brood > 0:
+            select_survivors(run.members, run.tree, config.mu, state.brood, elitist)
+        if config.adaptation == ONE_FIFTH:
+            set_rate(run, one_fifth_rule(config.rate, state.brood > 0, config.min_rate))
+        state.stage = BETWEEN_GENERATIONS
+
+
+@inlined
+def run_generations(run: Run, rules: Record) -> None:
+    """Go on until the step or the run ends, or the fuel does."""
+    episode, state = run.episode, run.state
+    while can_go_on(episode):
+        if state.stage == BETWEEN_GENERATIONS:
+            begin_generation(run)
+        stage, is_new = state.stage, True
+        candidate = run.members[np.uint64(run.config.mu + state.brood)]
+        if stage == BREEDING:
+            is_new = make_offspring(run, candidate)
+        elif stage == SAMPLING:
+            random_string(run.stream, run.strings[candidate.row], run.n)
+        else:
+            propose_growth(run, candidate)
+
+        episode.fuel -= run.books.function.cost
+        if is_new:
+            candidate.fitness = pay_for(run.books, run.strings[candidate.row])
+            credit(run.books, candidate.fitness)
+
+        if stage == BREEDING:
+            place_offspring(run, candidate, is_new)
+        elif stage == SAMPLING:
+            place_sample(run, candidate)
+        else:
+            place_growth(run, candidate)
+        if state.stage == BETWEEN_GENERATIONS and episode.status == STEPPING:
+            improved = state.improved_at > episode.step_began
+            end_step_if_due(episode, rules, run.books.problem.interval, improved)

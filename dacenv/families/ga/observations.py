@@ -1,0 +1,95 @@
+"""What a controller sees of a GA run, besides what it sees of any run on a static problem."""
+
+import math
+
+from dacenv.engine import bits
+from dacenv.engine.compiler import inlined
+from dacenv.engine.episode import UNLIMITED
+from dacenv.engine.selection import worst
+from dacenv.families.ga.layout import SAMPLING, Run
+from dacenv.families.ga.variation import typical_flips
+from dacenv.families.static import observations as static
+from dacenv.families.static.observations import duration, log_scale, progress
+from dacenv.runtime.observations import Observations
+
+OBSERVATIONS = Observations(static.OBSERVATIONS)
+
+_DIVERSITY_PAIRS = 32
+
+
+@inlined
+def is_whole(run: Run) -> bool:
+    """A run that ends while it samples or grows leaves stale members behind."""
+    return run.state.stage != SAMPLING and run.state.to_treat == 0
+
+
+@OBSERVATIONS.add(low=-1)
+def current_fitness(run: Run) -> float:
+    return progress(run.state.current_best, run.books.problem.origin, run.books.targets[-1])
+
+
+@OBSERVATIONS.add(low=-1)
+def worst_fitness(run: Run) -> float:
+    origin = run.books.problem.origin
+    lowest = worst(run.members, run.tree).fitness if is_whole(run) else origin
+    return progress(lowest, origin, run.books.targets[-1])
+
+
+@OBSERVATIONS.add()
+def since_restart(run: Run) -> float:
+    return duration(run.episode.evaluations - run.state.restarted_at, run.n)
+
+
+@OBSERVATIONS.add()
+def diversity(run: Run) -> float:
+    size = run.state.size
+    pairs, total = min(size >> 1, _DIVERSITY_PAIRS), 0
+    if pairs == 0 or not is_whole(run):
+        return 0.0
+    for pair in range(pairs):
+        first, second = run.members[pair], run.members[size - 1 - pair]
+        total += bits.distance(run.strings[first.row], run.strings[second.row], run.n)
+    return min(math.log1p(total / pairs) / math.log1p(run.n), 1.0)
+
+
+@OBSERVATIONS.add()
+def mu(run: Run) -> float:
+    return log_scale(run.config.mu, 3)
+
+
+@OBSERVATIONS.add()
+def lam(run: Run) -> float:
+    return log_scale(run.config.lam, 3)
+
+
+@OBSERVATIONS.add()
+def strength(run: Run) -> float:
+    return log_scale(100 * typical_flips(run), 5)
+
+
+@OBSERVATIONS.add()
+def p_crossover(run: Run) -> float:
+    return run.config.p_crossover
+
+
+@OBSERVATIONS.add()
+def patience(run: Run) -> float:
+    return 1.0 if run.config.patience == UNLIMITED else duration(run.config.patience, run.n)
+
+
+# The scales of these three are released, so any operator added later shows as 1.
+
+
+@OBSERVATIONS.add()
+def mutation(run: Run) -> float:
+    return min(run.config.mutation / 2, 1.0)
+
+
+@OBSERVATIONS.add()
+def crossover(run: Run) -> float:
+    return min(run.config.crossover / 2, 1.0)
+
+
+@OBSERVATIONS.add()
+def growth(run: Run) -> float:
+    return min(run.config.growth * (1 / 3), 1.0)

@@ -1,0 +1,1 @@
+"""IOHprofiler data: reading other algorithms' runs, and writing ours."""

@@ -1,0 +1,145 @@
+"""Writing runs as IOHprofiler data, for IOHanalyzer and iohinspector."""
+
+import json
+import os
+import re
+import tempfile
+import warnings
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+import polars as pl
+
+from dacenv.analysis.cells import Cell, split_cells
+from dacenv.analysis.rows import as_result
+from dacenv.errors import InputError, show
+from dacenv.problems.kinds.pbo import PBOProblem
+from dacenv.results.cases import Case
+from dacenv.results.measures import MEASURES
+from dacenv.results.rows import upgraded
+
+IOH_VERSION = "0.4.2"  # The release of ioh whose layout this is.
+_FIRST_OWN_ID = 1001  # For users' problems; clear of ioh's suites.
+_DECIMALS = 10  # As ioh prints. It also removes what undoing an instance's scale leaves behind.
+
+
+def _file_stem(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9+]+", "-", name)[:60].strip("-")
+
+
+def _as_pbo(case: Case) -> PBOProblem | None:
+    return found if isinstance(found := case.built_in(), PBOProblem) else None
+
+
+def _minimised(cell: Cell) -> bool:
+    """Rows name no direction, but failures lie before the target and logs run toward it."""
+    last, logged = pl.col("targets").list.last(), pl.col("improved_to").list
+    signs = (
+        (pl.col("targets").list.first() > last)
+        | (logged.first() > logged.last())
+        | (~pl.col("success") & (pl.col("best_fitness") > last))
+    )
+    return bool(cell.rows.select(signs.any()).item() or cell.result.settings.get("minimise"))
+
+
+def _write_runs(cell: Cell, file: TextIO, sign: int) -> list[dict[str, Any]]:
+    """Write the cell's `.dat` blocks, and return the index's entries for them."""
+    case, result, entries = cell.case, as_result(cell.rows.sort("instance", "run")), []
+    runs = zip(
+        result.improvements or (),
+        result.instances.tolist(),
+        result.evaluations.tolist(),
+        strict=True,
+    )
+    for log, instance, evaluations in runs:
+        values = case.raw(log["fitness"], instance)
+        if case.built_in(instance):
+            values = values.round(_DECIMALS) + 0.0  # Adding 0 turns -0.0 into 0.0.
+        # Readers tell runs apart by a line for evaluation 1, which an infinitely bad value lacks.
+        lines = {1: -sign * np.inf} | dict(
+            zip(log["evaluation"].tolist(), values.tolist(), strict=True)
+        )
+        best: dict[str, Any] = {"evals": max(lines), "y": lines[max(lines)], "x": []}
+        lines[evaluations] = lines[max(lines)]
+        file.write("evaluations raw_y\n" + "".join(f"{at} {y!r}\n" for at, y in lines.items()))
+        entries.append({"instance": instance, "evals": evaluations, "best": best})
+    return entries
+
+
+def _write_function(folder: Path, algorithm: str, cells: list[Cell], own_id: int) -> None:
+    """One algorithm's runs on one function, with a cell per size."""
+    case = cells[0].case
+    known = _as_pbo(case)
+    number, title = (known.number, known.title) if known else (own_id, case.problem)
+    stem, minimised, scenarios = f"f{number}_{_file_stem(title)}", any(map(_minimised, cells)), []
+    (folder / f"data_{stem}").mkdir(parents=True)
+    for cell in cells:
+        path = f"data_{stem}/IOHprofiler_f{number}_DIM{cell.case.n}.dat"
+        with (folder / path).open("w", encoding="utf-8", newline="\n") as file:
+            runs = _write_runs(cell, file, -1 if minimised else 1)
+        scenarios.append({"dimension": cell.case.n, "path": path, "runs": runs})
+    # No experiment attributes: iohinspector evaluates their values as Python.
+    index = {
+        "version": IOH_VERSION,
+        "suite": "PBO" if known else "unknown_suite",
+        "function_id": number,
+        "function_name": title,
+        "maximization": not minimised,
+        "algorithm": {"name": algorithm, "info": "dacenv"},
+        "attributes": ["evaluations", "raw_y"],
+        "scenarios": scenarios,
+    }
+    (folder / f"IOHprofiler_{stem}.json").write_text(json.dumps(index), encoding="utf-8")
+
+
+def _exportable(frame: pl.DataFrame) -> list[Cell]:
+    frame, loggable = upgraded(frame), [name for name, each in MEASURES.items() if each.has_log]
+    static = frame.filter(pl.col("measure").is_in(loggable))
+    reason = "IOHprofiler data has one fixed function per run, and DSM's target moves"
+    if static.is_empty():
+        raise InputError(f"DSM runs cannot be exported: {reason}. Use dacenv report for them.")
+    if len(unlogged := static.filter(pl.col("improved_at").is_null())):
+        raise InputError(
+            f"{len(unlogged):,} runs, such as those of {show(unlogged['controller'][0])} on "
+            f"{unlogged['problem'][0]}, have no log of improvements, which this format needs. Run "
+            "them with log_improvements=True, or with log_improvements = true in the study file."
+        )
+    if len(static) < len(frame):
+        warnings.warn(
+            f"{len(frame) - len(static):,} DSM runs are left out: {reason}.", stacklevel=3
+        )
+    return split_cells(static)
+
+
+def export_ioh(frame: pl.DataFrame, out: str | os.PathLike[str]) -> int:
+    """Write a folder per controller into the new or empty `out`; return the number of runs."""
+    out = Path(out).resolve()
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} already exists. Export into a new or empty folder.")
+    cells, cases = _exportable(frame), defaultdict(set)
+    for cell in cells:
+        cases[cell.case.problem, cell.case.n].add(cell.case)
+    algorithms: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
+    for cell in cells:
+        # Readers pool by algorithm, function and size, so another budget needs another name.
+        ambiguous = len(cases[cell.case.problem, cell.case.n]) > 1
+        name = f"{cell.controller} on {cell.case_name}" if ambiguous else cell.controller
+        algorithms[name][cell.case.problem].append(cell)
+    own = dict.fromkeys(cell.case.problem for cell in cells if not _as_pbo(cell.case))
+    ids = {problem: number for number, problem in enumerate(own, _FIRST_OWN_ID)}
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as temporary:
+        whole = Path(temporary, "export")
+        for place, (name, functions) in enumerate(algorithms.items(), 1):
+            for problem, sizes in functions.items():
+                _write_function(
+                    whole / f"{place}-{_file_stem(name)}", name, sizes, ids.get(problem, 0)
+                )
+        if out.exists():
+            for folder in whole.iterdir():
+                folder.rename(out / folder.name)
+        else:
+            whole.rename(out)
+    return sum(len(cell.rows) for cell in cells)

@@ -1,0 +1,83 @@
+"""Evaluating a packed string in compiled code. Each kind of problem adds its functions here.
+
+A string is held as the function sees it, after the instance's XOR mask or permutation.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from dacenv.engine.bits import ZERO, word_count
+from dacenv.engine.compiler import Array, Branches, Kernel, Record, expanded, inlined, record_type
+
+# Each takes a string, its FUNCTION record, the tables and n integers of working space.
+FORMULAS = Branches()
+
+FUNCTION = record_type(
+    formula=np.int64,
+    layer=np.int64,
+    n=np.int64,
+    side=np.int64,
+    terms=np.uint64,
+    scale=np.float64,
+    shift=np.float64,
+    address=np.uint64,
+    cost=np.int64,  # Rough nanoseconds per evaluation; it only sizes the slices of work.
+    masks_at=np.uint64,
+    values_at=np.uint64,
+    positions_at=np.uint64,
+    inverted=np.int64,  # The instance's mask has so many words: all, or none.
+    inverted_at=np.uint64,
+    permuted=np.int64,  # Its permutation has so many entries, and its inverse follows them.
+    origins_at=np.uint64,
+)
+
+
+class Tables(NamedTuple):
+    """The constants of several functions, end to end; each function knows where its own start."""
+
+    masks: Array
+    values: Array
+    positions: Array
+
+
+_LOWEST_FLOAT = float(np.finfo(np.float64).min)
+_compute = FORMULAS.call
+
+
+@inlined
+def fitness_of(x: Array, function: Record, tables: Tables, scratch: Array) -> float:
+    value = _compute(function.formula, x, function, tables, scratch)
+    if function.shift == 0:
+        return function.scale * value
+    # The idle `max` stops a GPU from fusing these two roundings into one.
+    return max(function.scale * value, _LOWEST_FLOAT) + function.shift
+
+
+@expanded
+def origins_of(function: Record, tables: Tables) -> Array:
+    """Where each bit stood before the instance's permutation; empty if it has none."""
+    start = np.int64(function.origins_at)
+    return tables.positions[start : start + function.permuted]
+
+
+@Kernel
+def score_strings(strings: Array, functions: Array, tables: Tables, values: Array) -> None:
+    """Evaluate each row of `strings` with the built-in function `functions[0]`."""
+    for row in range(len(strings)):
+        values[row] = fitness_of(strings[row], functions[0], tables, tables.positions)
+
+
+@Kernel
+def pack_strings(bits: Array, strings: Array) -> bool:
+    """Pack rows of numbers into `strings`, and tell whether all were 0 or 1."""
+    n, others = bits.shape[1], 0
+    for row in range(len(bits)):
+        for word in range(word_count(n)):
+            packed = ZERO
+            for i in range(min(64, n - 64 * word)):
+                entry = bits[row, np.uint64(64 * word + i)]
+                packed |= np.uint64(entry == 1) << i
+                others += (entry != 0) & (entry != 1)
+            strings[row, word] = packed
+    return others == 0

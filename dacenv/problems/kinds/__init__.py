@@ -1,0 +1,1 @@
+"""The kinds of problem. Each module here is found by itself."""

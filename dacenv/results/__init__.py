@@ -1,0 +1,1 @@
+"""What runs leave behind: results, their measures, what makes them alike, and the store."""

@@ -1,0 +1,120 @@
+"""The runs of one controller."""
+
+import itertools
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dacenv.results import estimates
+from dacenv.results.estimates import Estimate
+from dacenv.results.measures import HITTING_TIMES, Measure
+from dacenv.version import RELEASE
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_PER_RUN = (
+    *("seeds", "problems", "sizes", "instances", "contents", "budgets", "evaluations"),
+    *("success", "auc", "best_fitness", "targets", "hitting_times", "improvements"),
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """Each array has one entry per run. `gym.make(env, **settings)` builds the environment used."""
+
+    controller: str
+    env: str
+    settings: dict[str, Any]
+    seeds: NDArray[np.int64]
+    problems: NDArray[np.object_]
+    sizes: NDArray[np.int64]
+    instances: NDArray[np.int64]
+    budgets: NDArray[np.int64]
+    evaluations: NDArray[np.int64]
+    success: NDArray[np.bool_]  # The final target was hit; on DSM, the last target is matched.
+    auc: NDArray[np.float64]
+    best_fitness: NDArray[np.float64]
+    targets: NDArray[np.float64]  # [run, target]; no columns on DSM.
+    # [run, target], infinite where not hit. On DSM [run, phase], counted from the phase's start.
+    hitting_times: NDArray[np.float64]
+    improvements: list[NDArray[Any]] | None = None  # Per run, (evaluation, fitness) records.
+    measure: Measure = HITTING_TIMES
+    terms: dict[str, Any] = field(default_factory=dict)  # The unusual rules of counting.
+    wrappers: tuple[str, ...] = ()
+    # Digests of what a name does not settle: a user's problem, and a trained or user's controller.
+    contents: NDArray[np.object_] | None = None
+    behaviour: str | None = None
+    release: str | None = RELEASE
+
+    def __len__(self) -> int:
+        return len(self.seeds)
+
+    def part(self, which: Any) -> "Result":
+        """The runs at these places: a slice, or indices."""
+        columns = {key: each for key in _PER_RUN if (each := getattr(self, key)) is not None}
+        if logs := columns.pop("improvements", None):
+            logs = [logs[i] for i in np.arange(len(self))[which]]
+        return replace(
+            self, **{key: each[which] for key, each in columns.items()}, improvements=logs
+        )
+
+    @staticmethod
+    def joined(parts: list["Result"]) -> "Result":
+        columns: dict[str, Any] = {}
+        for key in _PER_RUN:
+            shares = [getattr(each, key) for each in parts]
+            if isinstance(shares[0], list):
+                columns[key] = list(itertools.chain.from_iterable(shares))
+            elif shares[0] is not None:
+                columns[key] = np.concatenate(shares)
+        return replace(parts[0], **columns)
+
+    @property
+    def ert(self) -> float:
+        return estimates.ert(self.evaluations, self.success)
+
+    @property
+    def phases_solved(self) -> NDArray[np.float64]:
+        """Each run's share of solved phases, or of targets hit."""
+        counted = np.count_nonzero(~np.isnan(self.hitting_times), axis=1)
+        return np.asarray(np.isfinite(self.hitting_times).sum(axis=1) / counted)
+
+    def ert_interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        return estimates.ert_estimate(self.evaluations, self.success, confidence)[1:]
+
+    def auc_interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        return estimates.mean_estimate(self.auc, confidence)[1:]
+
+    def estimates(self) -> dict[str, Estimate]:
+        """The figures that suit the measure, with 95% intervals."""
+        ways = {
+            "ert": lambda: estimates.ert_estimate(self.evaluations, self.success),
+            "auc": lambda: estimates.mean_estimate(self.auc),
+            "success": lambda: estimates.share_estimate(self.success),
+            "all_phases": lambda: estimates.share_estimate(self.phases_solved == 1),
+            "phases_solved": lambda: estimates.mean_estimate(self.phases_solved),
+        }
+        return {figure: ways[figure]() for figure in self.measure.figures}
+
+    def to_frame(self) -> "pl.DataFrame":
+        """A Polars DataFrame with a row per run."""
+        from dacenv.results.rows import to_frame
+
+        return to_frame(self)
+
+    def __repr__(self) -> str:
+        figures = [f"AUC {self.auc.mean():.4f}"]
+        if self.measure.has_ert:
+            figures.insert(0, f"ERT {self.ert:,.0f}")
+        else:
+            figures.append(f"{self.phases_solved.mean():.0%} of {self.measure.goal}")
+        problems = ", ".join(dict.fromkeys(self.problems))
+        return f"<{self.controller} on {problems}: {len(self):,} runs, {', '.join(figures)}>"
+
+
+def standing(result: Result) -> tuple[float, float]:
+    """Sorts the best first: by ERT where the measure has one, and then by AUC."""
+    return result.ert if result.measure.has_ert else 0, -result.auc.mean()

@@ -1,0 +1,163 @@
+"""Results as a table with a row per run: the form in which they are stored and reported."""
+
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from dacenv.errors import InputError, letters, show
+from dacenv.problems.lookup import built_in
+from dacenv.results.cases import UNKNOWN
+from dacenv.results.measures import HITTING_TIMES, PHASES
+
+if TYPE_CHECKING:
+    from dacenv.results.result import Result
+
+FORMAT_VERSION = 2
+
+ADDED = {  # Since format 1.
+    "measure": pl.String(),
+    "terms": pl.String(),  # JSON.
+    "wrappers": pl.List(pl.String),
+    "content": pl.String(),  # Of the problem; null for a built-in one.
+    "behaviour": pl.String(),  # Of the controller; null where its name and settings say all.
+    "release": pl.String(),
+}
+SCHEMA = pl.Schema(
+    {
+        "controller": pl.String(),
+        "problem": pl.String(),
+        "n": pl.Int64(),
+        "instance": pl.Int64(),
+        "run": pl.Int64(),
+        "seed": pl.Int64(),
+        "budget": pl.Int64(),
+        "evaluations": pl.Int64(),
+        "success": pl.Boolean(),
+        "auc": pl.Float64(),
+        "best_fitness": pl.Float64(),
+        "targets": pl.List(pl.Float64),  # Empty on DSM.
+        "hitting_times": pl.List(pl.Float64),  # Infinite where not hit.
+        "improved_at": pl.List(pl.Int64),  # These two are null unless improvements were logged.
+        "improved_to": pl.List(pl.Float64),
+        "env": pl.String(),  # With its version.
+        "settings": pl.String(),  # JSON.
+        "format_version": pl.Int64(),
+        **ADDED,
+    }
+)
+
+
+ARRAYS = {
+    "seeds": "seed",
+    "sizes": "n",
+    "instances": "instance",
+    "budgets": "budget",
+    **{key: key for key in ("evaluations", "success", "auc", "best_fitness")},
+}
+IMPORTED = "ioh"  # The `env` of runs that other software made. They have no seeds of ours.
+
+
+def _lists(flat: NDArray[Any], lengths: NDArray[np.int64]) -> pl.Series:
+    """`flat` cut into one list per run."""
+    if lengths[0] and np.all(lengths == lengths[0]):
+        return pl.Series(flat.reshape(len(lengths), -1)).arr.to_list()
+    values = pl.DataFrame({"run": np.repeat(np.arange(len(lengths)), lengths), "value": flat})
+    lists = values.set_sorted("run").group_by("run", maintain_order=True).agg("value")["value"]
+    lists = pl.concat([pl.Series([[]], dtype=lists.dtype), lists])
+    return lists.gather(np.cumsum(lengths > 0) * (lengths > 0))
+
+
+def _matrix_rows(matrix: NDArray[np.float64]) -> pl.Series:
+    present = ~np.isnan(matrix)
+    return _lists(matrix.ravel() if present.all() else matrix[present], present.sum(axis=1))
+
+
+def upgraded(frame: pl.DataFrame) -> pl.DataFrame:
+    """A table of runs in the present format; it raises for anything else."""
+    if not isinstance(frame, pl.DataFrame):
+        raise InputError(f"Give a table of runs, as from dacenv.to_frame, not {show(frame)}.")
+    first_format = "format_version" in frame.columns and (frame["format_version"] == 1).all()
+    needed = [name for name in SCHEMA if not (first_format and name in ADDED)]
+    if missing := [name for name in needed if name not in frame.columns]:
+        raise InputError(f"This is no table of runs: it lacks {', '.join(missing)}.")
+    if frame.is_empty():
+        raise InputError("The table holds no runs.")
+    if first_format:
+        return _from_first_format(frame)
+    if not (frame["format_version"] == FORMAT_VERSION).all():
+        raise InputError(f"This dacenv reads only runs up to format version {FORMAT_VERSION}.")
+    return frame
+
+
+def _from_first_format(frame: pl.DataFrame) -> pl.DataFrame:
+    """Only DSM had no targets then, and only two settings were terms."""
+
+    def terms(settings: str) -> str:
+        given = {key: json.loads(settings).get(key) for key in ("budget_set", "stop_on_miss")}
+        if isinstance(given["budget_set"], str):
+            given["budget_set"] = "log" * (letters(given["budget_set"]) == "log")
+        return json.dumps({key: each for key, each in given.items() if each}, sort_keys=True)
+
+    places = frame.select("problem", "n", "instance").unique().iter_rows()
+    own = [place[0] for place in places if not built_in(*place)]
+    is_ours = pl.col("env") != IMPORTED
+    return frame.with_columns(
+        measure=pl.when(pl.col("targets").list.len() > 0)
+        .then(pl.lit(HITTING_TIMES.name))
+        .otherwise(pl.lit(PHASES.name)),
+        terms=pl.col("settings").replace(
+            {each: terms(each) for each in frame["settings"].unique()}
+        ),
+        wrappers=pl.lit([], SCHEMA["wrappers"]),
+        content=pl.when(pl.col("problem").is_in(own)).then(pl.lit(UNKNOWN)),
+        behaviour=pl.lit(None, pl.String),
+        release=pl.when(is_ours).then(pl.lit("0.1.0")),
+        format_version=pl.lit(FORMAT_VERSION, pl.Int64),
+    )
+
+
+def to_frame(results: "Result | Iterable[Result]", first_run: int = 0) -> pl.DataFrame:
+    """One table of one or several results; each one's runs are numbered from `first_run`."""
+    if isinstance(results, Iterable):
+        return pl.concat(
+            [pl.DataFrame(schema=SCHEMA), *(to_frame(each, first_run) for each in results)]
+        )
+    result, logs = results, results.improvements
+    constants = {
+        "controller": result.controller,
+        "improved_at": None,
+        "improved_to": None,
+        "env": result.env,
+        "settings": json.dumps(result.settings, sort_keys=True),
+        "format_version": FORMAT_VERSION,
+        "measure": result.measure.name,
+        "terms": json.dumps(result.terms, sort_keys=True),
+        "wrappers": list(result.wrappers),
+        "behaviour": result.behaviour,
+        "release": result.release,
+    }
+    contents = [None] * len(result) if result.contents is None else result.contents.tolist()
+    improvements = {}
+    if logs is not None:
+        joined, lengths = np.concatenate(logs), np.array([len(log) for log in logs])
+        improvements = {
+            "improved_at": _lists(joined["evaluation"], lengths),
+            "improved_to": _lists(joined["fitness"], lengths),
+        }
+    columns = {
+        "problem": pl.Series(result.problems.tolist(), dtype=pl.String),
+        "content": pl.Series(contents, dtype=pl.String),
+        "run": first_run + np.arange(len(result)),
+        **{column: getattr(result, key) for key, column in ARRAYS.items()},
+        "targets": _matrix_rows(result.targets),
+        "hitting_times": _matrix_rows(result.hitting_times),
+        **improvements,
+    }
+    # Repeating by index stores a long text once, however many runs there are.
+    shared = pl.DataFrame([constants], {key: SCHEMA[key] for key in constants})
+    repeated = shared[np.zeros(len(result), np.uint32)]
+    return repeated.with_columns(pl.DataFrame(columns)).select(SCHEMA.names()).cast(SCHEMA)

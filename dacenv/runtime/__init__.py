@@ -1,0 +1,1 @@
+"""What runs any family: tasks and their parts, batches, whole runs, threads and the GPU."""

@@ -1,0 +1,1 @@
+"""Finding policies: recipes, Stable-Baselines3, policy search and tuning."""

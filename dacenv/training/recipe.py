@@ -1,0 +1,140 @@
+"""Recipe files, and the agents that one asks for."""
+
+import itertools
+import math
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from dacenv.envs.wrapping import Interface, interface
+from dacenv.errors import InputError, about, as_list, one_of, show
+from dacenv.runtime.registry import task_type
+from dacenv.runtime.seeds import check_seed
+from dacenv.toml_files import load_toml, place, placed
+from dacenv.training.learner_options import DQNOptions, LearnerOptions, PPOOptions, SACOptions
+from dacenv.training.search import SearchOptions
+
+MAX_AGENTS = 10_000  # In one command.
+ALGORITHMS: dict[str, type[BaseModel]] = {
+    "ppo": PPOOptions,
+    "dqn": DQNOptions,
+    "sac": SACOptions,
+    "cma": SearchOptions,
+}
+
+
+def checked_seeds(given: Any) -> list[int]:
+    return list(dict.fromkeys(map(check_seed, as_list("seeds", given, MAX_AGENTS))))
+
+
+class Recipe(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    algorithm: str
+    env: str
+    seeds: list[int] = [0]
+    objective: str = "auc"
+    for_each: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    settings: dict[str, Any] = {}
+    wrappers: list[str] | str | None = None
+    ppo: PPOOptions | None = None
+    dqn: DQNOptions | None = None
+    sac: SACOptions | None = None
+    cma: SearchOptions | None = None
+
+    @field_validator("algorithm")
+    @classmethod
+    def _known_algorithm(cls, given: str) -> str:
+        return one_of("algorithm", given, ALGORITHMS)
+
+    @field_validator("env")
+    @classmethod
+    def _known_env(cls, given: str) -> str:
+        return task_type(given).env_id()
+
+    @field_validator("objective")
+    @classmethod
+    def _known_objective(cls, given: str) -> str:
+        return one_of("objective", given, ("ert", "auc"))
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _one_or_more_seeds(cls, given: Any) -> list[int]:
+        return checked_seeds(given)
+
+    @property
+    def options(self) -> Any:
+        return getattr(self, self.algorithm) or ALGORITHMS[self.algorithm]()
+
+    def shared(self) -> dict[str, Any]:
+        """What all its agents have in common, with every default written out."""
+        common = self.model_dump(mode="json", include={"algorithm", "env", "objective", "settings"})
+        common |= {"wrappers": self.wrappers} if self.wrappers else {}
+        return common | {self.algorithm: self.options.model_dump(mode="json")}
+
+
+@dataclass(frozen=True)
+class Trainee:
+    """One agent to train. Its `recipe` has no `for_each`."""
+
+    recipe: Recipe
+    side: Interface
+    seed: int
+    subfolder: Path
+
+
+def read_recipe(path: Path) -> Recipe:
+    recipe = load_toml(path, Recipe)
+
+    def refuse(location: tuple[str, ...], complaint: str) -> None:
+        raise InputError(f"{place(path, location)}: {complaint}")
+
+    for name in ALGORITHMS:
+        if name != recipe.algorithm and getattr(recipe, name):
+            refuse((name,), f"[{name}] does not apply, since the algorithm is {recipe.algorithm}.")
+    for key in recipe.for_each.keys() & recipe.settings.keys():
+        refuse(("settings", key), f"{key} is given in for_each too.")
+    if recipe.objective == "ert" and not (measure := task_type(recipe.env).MEASURE).has_ert:
+        refuse(("objective",), f'{measure.label} runs have no ERT. Use objective = "auc".')
+    return recipe
+
+
+def trainees_of(recipe: Recipe, path: Path, seeds: list[int]) -> list[Trainee]:
+    """Every agent of the recipe at `path`, checked before any is trained."""
+    if (count := len(seeds) * math.prod(map(len, recipe.for_each.values()))) > MAX_AGENTS:
+        raise InputError(f"{path} asks for {count:,} agents; the limit is {MAX_AGENTS:,}.")
+    trainees, names = [], set()
+    for values in itertools.product(*recipe.for_each.values()):
+        varied = dict(zip(recipe.for_each, values, strict=True))
+        name = "_".join(f"{key}-{_folder_name(value)}" for key, value in varied.items())
+        if name.casefold() in names:
+            raise InputError(
+                f"{place(path, ('for_each',))}: two entries would share the folder {show(name)}."
+            )
+        names.add(name.casefold())
+        own = recipe.model_copy(update={"settings": recipe.settings | varied, "for_each": {}})
+        side = _interface(own, path, varied)
+        trainees += [Trainee(own, side, seed, Path(name, f"seed-{seed}")) for seed in seeds]
+    return trainees
+
+
+def _folder_name(value: Any) -> str:
+    return "-".join(re.findall(r"[\w.+]+", str(value)))[:60]
+
+
+def _interface(recipe: Recipe, path: Path, varied: dict[str, Any]) -> Interface:
+    tables = {key: "for_each" if key in varied else "settings" for key in recipe.settings}
+    locations = {key: (table, key) for key, table in tables.items()}
+    with placed(
+        path, {key: (key,) for key in ("wrappers", "algorithm")} | locations, ("settings",)
+    ):
+        settings = dict(recipe.settings)
+        wrappers = settings.pop("wrappers", recipe.wrappers)
+        side = interface(task_type(recipe.env)(**settings), wrappers)
+        if isinstance(options := recipe.options, LearnerOptions):
+            with about("algorithm"):
+                options.check_suits(side)
+    return side

@@ -1,0 +1,132 @@
+"""Direct search over compiled policies: racing finds a fixed action, and CMA-ES bends it."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, Field
+
+from dacenv.envs.wrapping import Interface
+from dacenv.errors import InputError
+from dacenv.runtime import policies
+from dacenv.runtime.policies import Policy
+from dacenv.training.search.curves import Curves, Evolution
+from dacenv.training.search.journal import Journal
+from dacenv.training.search.racing import race, tune_action, tune_table
+from dacenv.training.search.scoring import Scorer
+
+_WATCHED_RUNS = 20
+_PILOT_SHARE, _FINAL_SHARE = 0.1, 0.08
+
+
+class SearchOptions(BaseModel):
+    """The `[cma]` table of a recipe."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    evaluations: float = Field(2e8, ge=1)
+    runs: int | None = Field(None, ge=1)
+    auc_weight: float = Field(0, ge=0, le=1)
+    warm_start: float = Field(0.25, gt=0, le=0.7)
+    knots: int | list[float] = 7
+    population: int = Field(32, ge=4, le=10_000)
+    generations: int = Field(60, ge=1, le=100_000)
+    spread: float = Field(0.1, gt=0, le=10)
+    start: str | None = None
+    imitate: Literal["survival-rule", "one-fifth", "oracle"] | None = None
+
+
+def search(
+    side: Interface,
+    options: SearchOptions,
+    *,
+    seed: int,
+    objective: str,
+    workers: int | None = None,
+    device: str = "cpu",
+    checkpoint: Path | None = None,
+    progress: Callable[[float], object] | None = None,
+    log: Callable[[int, dict[str, float]], object] | None = None,
+) -> tuple[Policy, dict[str, Any]]:
+    """The best policy found, and what finding it cost. Its inputs are all that `side` observes."""
+    journal, how = Journal(checkpoint), {"workers": workers, "device": device}
+    auc_weight, runs = 1 if objective == "auc" else options.auc_weight, options.runs or math.inf
+    scorer = Scorer(side, auc_weight, seed, options.evaluations, runs, journal, progress, how)
+    if side.actions.echo in side.observations:
+        method, policy = "CMA-ES", _evolve(scorer, [_changes(scorer, options)], options, log)
+    elif options.imitate:
+        raise InputError("imitate needs DSMRate with continuous rates and the observation 'rate'.")
+    else:
+        method, policy = _from_fixed_action(scorer, options, log)
+    cost = {
+        "evaluations": scorer.evaluations,
+        "runs": scorer.runs,
+        "cpu_seconds": round(journal.cpu_seconds, 1),
+    }
+    return policy, {"method": method} | cost
+
+
+def _from_fixed_action(scorer: Scorer, options: SearchOptions, log: Any) -> tuple[str, Policy]:
+    actions, main = scorer.side.actions, _main_observation(scorer.side)
+    known = [] if options.start is None else [actions.named(options.start)]
+    starts = tune_action(scorer, options.warm_start, known)
+    seen, _ = scorer.watch(policies.constant(starts[0]), _WATCHED_RUNS)
+    knots = _knots(options, seen.pop(main))
+    if not any(component.ordered for component in actions.components):  # No curve could follow.
+        return "iterated racing", tune_table(scorer, main, knots, starts, 1 - scorer.share)
+    spans = {name: max(float(np.quantile(values, 0.95)), 0.05) for name, values in seen.items()}
+    spread = options.spread * (actions.high - actions.low + (not actions.continuous))
+    centres = starts[:1]
+    if rivals := actions.rivals(starts[0]):
+        centres.append(rivals[race(scorer, list(map(policies.constant, rivals)), 0.02)[0]])
+    head = "clip" if actions.continuous else "round"
+    families = [Curves(main, knots, spans, start, spread, head) for start in centres]
+    return "CMA-ES from a raced fixed action", _evolve(scorer, families, options, log)
+
+
+def _main_observation(side: Interface) -> str:
+    usual = side.task.MAIN_OBSERVATION
+    return usual if usual in side.observations else side.observations[0]
+
+
+def _knots(options: SearchOptions, values: NDArray[Any]) -> NDArray[np.float64]:
+    """The given knots, or so many quantiles of `values`, which puts them where the run lingers."""
+    count = options.knots if isinstance(options.knots, int) else len(options.knots)
+    if not 1 <= count <= 200:
+        raise InputError(f"A search takes from 1 to 200 knots, not {count}.")
+    if isinstance(options.knots, list):
+        return np.unique(options.knots)
+    return np.unique(np.quantile(values.astype(float), np.linspace(0, 1, count)).round(4) - 1e-4)
+
+
+def _changes(scorer: Scorer, options: SearchOptions) -> Curves:
+    """Where the action in force is observed, as on DSM, the curves say how to change it."""
+    side, main = scorer.side, _main_observation(scorer.side)
+    others = {name: 1.0 for name in side.observations if name not in (main, side.actions.echo)}
+    knots, spread = _knots(options, np.array([0, 1])), np.array([options.spread])
+    curves = Curves(main, knots, others, np.zeros(1), spread, "clip", carried=side.actions.echo)
+    if options.imitate is None:
+        return curves
+    return curves.imitating(*scorer.watch(Policy(options.imitate), 10 * _WATCHED_RUNS))
+
+
+def _evolve(scorer: Scorer, families: list[Curves], options: SearchOptions, log: Any) -> Policy:
+    rivals = [Evolution(scorer, curves, options.population, log) for curves in families]
+    leader = rivals[0]
+    if len(rivals) > 1:
+        for rival in rivals:
+            rival.advance(_PILOT_SHARE, max(1, options.generations // 3))
+        leader = rivals[
+            race(scorer, [rival.smoothed(3) for rival in rivals], 0.02, screen=False)[0]
+        ]
+    leader.advance(1 - _FINAL_SHARE - scorer.share, options.generations)
+    finalists = [
+        leader.smoothed(span, ago)
+        for span, ago in ((1, 0), (4, 0), (12, 0), (30, 0), (4, 6), (6, 15))
+    ]
+    # The start stands too, so that a search that found nothing loses nothing.
+    finalists += [rivals[0].smoothed(3), families[0].policy(np.zeros(families[0].dimension))]
+    return finalists[race(scorer, finalists, _FINAL_SHARE, screen=False)[0]]
