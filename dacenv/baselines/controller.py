@@ -89,7 +89,7 @@ class Rule(Controller):
     help: str = ""
 
     def envs(self) -> list[type[Task]]:
-        return [task for task in reversed(TASKS.values()) if self.name in task.RULES]
+        return [task for task in TASKS.values() if self.name in task.RULES]
 
     def prepare(self, request: Request) -> Plan:
         envs = [request.env] if request.env and self.name in request.env.RULES else self.envs()

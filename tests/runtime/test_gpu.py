@@ -24,7 +24,7 @@ CASES = [
         "(10+5)-two-point-fGA",
         {"problem": ["F18", "F24"], "n": 70, "instance": [1, 2, 60], "budget": 900},
     ),
-    ("(1+1)EA>0", {"problem": "F3", "n": 3000, "log_improvements": True}),
+    ("(1+1)EA>0", {"problem": "F3", "n": 200, "log_improvements": True}),
     ("random", {"env": "GAControl", "problem": "F8", "n": 40}),
     ("agent", {"problem": "F14"}),
     ("self-adaptive", {"problem": "DSM-tiny"}),
@@ -38,6 +38,7 @@ def has_gpu():
 
 def check_equal_runs():
     gpu.FUEL, gpu.MAX_THREADS = 50_000, 4  # Many launches, and several blocks of runs.
+    dacenv.runtime.batch._LOG_SIZES = (64, 64)
     for controller, settings in CASES:
         cpu, card = (
             dacenv.evaluate(controller, runs=6, device=device, **settings)
@@ -46,7 +47,7 @@ def check_equal_runs():
         for key in ("evaluations", "hitting_times", "auc", "best_fitness", "problems"):
             np.testing.assert_array_equal(getattr(card, key), getattr(cpu, key))
         if cpu.improvements:
-            assert max(map(len, cpu.improvements)) > 1024  # So the log had to be emptied.
+            assert max(map(len, cpu.improvements)) > 64  # So the log had to be emptied.
             assert [log.tolist() for log in card.improvements] == [
                 log.tolist() for log in cpu.improvements
             ]

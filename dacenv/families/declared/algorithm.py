@@ -4,7 +4,7 @@ import inspect
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from dacenv.errors import InputError, is_several, one_of
+from dacenv.errors import InputError, is_several, letters, one_of
 from dacenv.families.configuration import Configuration
 from dacenv.families.declared.code import Code
 from dacenv.families.declared.declarations import Array, Control, Convention
@@ -13,10 +13,14 @@ from dacenv.families.declared.task import DEFAULT, DIRECT, DeclaredTask
 from dacenv.families.static.observations import OBSERVATIONS
 from dacenv.notation import parse_options, spell_options
 from dacenv.runtime.observations import Observation, Observations
-from dacenv.runtime.registry import find_task, register
+from dacenv.runtime.registry import TASKS, find_task, register
 from dacenv.runtime.settings import Role, Setting
 
 _SHOWN = ("best_fitness", "evaluations", "stagnation", "auc_derivative", "budget_left")
+_CONTROLLERS = (
+    *("random", "optimal", "agent", "generalist", "self-adaptive", "static-ea", "best-static"),
+    *("tuned-static", "tuned-static-auc", "one-shot-ert", "one-shot-auc"),
+)
 # The keywords of the calls that pass settings on.
 _TAKEN = {
     *("actions", "env", "runs", "seed", "seeds", "workers", "device", "client", "progress"),
@@ -70,6 +74,12 @@ def _check(code: Code, settable: list[str]) -> None:
         not issubclass(other, DeclaredTask) or other.CODE.algorithm.__module__.startswith("dacenv.")
     ):
         raise InputError(f"{other.env_id()} is one of dacenv's own. Give {name} another name.")
+    others = (task for task in TASKS.values() if task.__name__ != name)
+    inherited = {key for base in algorithm.__mro__[1:] for key in vars(base)}
+    taken = set(map(letters, [*_CONTROLLERS, *(rule for task in others for rule in task.RULES)]))
+    for key, own in code.controls.items():
+        if own.rule and key not in inherited and letters(own.rule) in taken:
+            raise InputError(f"There is a controller {own.rule}. Give the rule another name.")
     for key in settable:
         if key in _TAKEN or key in DeclaredTask.SETTINGS:
             raise InputError(f"{key} is a keyword of dacenv. Give that parameter another name.")

@@ -21,6 +21,7 @@ from dacenv.families.declared.operations import Operations, RunEndedError
 
 _NOT_THE_USERS = re.compile(r"<string>|unknown location|(dacenv.(families|engine)|numba)[/\\]")
 _PREAMBLE = re.compile("Failed in nopython")
+_OUR_REASON = re.compile("(TypingError: )?(One of the algorithm|An index or a count)")
 _ONE_AT_A_TIME = threading.Lock()
 _dispatch: Any = None  # Each kernel has its own.
 
@@ -111,14 +112,16 @@ class Code:
     def _complaint(self, error: Exception) -> str:
         """From Numba's long message: its innermost reason, and the user's innermost line."""
         text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-        places = re.findall(r'File "([^"]*)", line (\d+):|typing of .* at (.*) \((\d+)\)', text)
+        places = re.findall(r'File "([^"]*)", line (\d+):|During: .* at (.*) \((\d+)\)', text)
         own = [
             f" at {first or second}, line {line or other}"
             for first, line, second, other in places
             if not _NOT_THE_USERS.search(first or second)
         ]
         lines = [line.strip() for line in text.splitlines()]
-        reason = next(line for line in [*lines, "see above"] if line and not _PREAMBLE.match(line))
+        ours = [line for line in lines if _OUR_REASON.match(line)]
+        reason = next(line for line in [*ours, *lines, "?"] if line and not _PREAMBLE.match(line))
+        reason = reason.removeprefix("TypingError: ")
         call = next((f" {line[4:]:.200}" for line in lines if line.startswith(">>> ")), "")
         return (
             f"Numba cannot compile {self.name}{next(iter(own), '')}: {reason.rstrip('.')}"

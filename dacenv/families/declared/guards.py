@@ -21,7 +21,7 @@ from numba.core import cgutils, compiler, lowering, typed_passes
 from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.compiler_machinery import register_pass
 from numba.core.errors import TypingError
-from numba.core.ir import Return
+from numba.core.ir import Assign, Return, SetAttr
 from numba.extending import is_jitted
 
 from dacenv import limits
@@ -67,10 +67,16 @@ def heartbeat() -> None:
         raise StalledError  # The callback holds the true error.
 
 
-def _is_foreign_random(kind: Any) -> bool:
+def _check_allowed(kind: Any) -> None:
     owner = getattr(getattr(kind, "typing_key", None), "__self__", None)
-    module = getattr(kind, "pymod", None)
-    return module in (random, np.random) or isinstance(owner, random.Random | np.random.RandomState)
+    is_generator = isinstance(owner, random.Random | np.random.RandomState)
+    if is_generator or getattr(kind, "pymod", None) in (random, np.random):
+        raise TypingError(
+            "A seed is a run, so draw from self.uniform, self.integer and their kin, "
+            "and not from `random` or `np.random`."
+        )
+    if isinstance(kind, numba.types.RecursiveCall):
+        raise TypingError("A compiled function cannot call itself.")
 
 
 class _GuardedLower(lowering.Lower):
@@ -78,15 +84,6 @@ class _GuardedLower(lowering.Lower):
 
     def pre_lower(self) -> None:
         super().pre_lower()
-        kinds = self.fndesc.typemap.values()
-        if any(map(_is_foreign_random, kinds)):
-            raise TypingError(
-                "A seed is a run, so draw from self.uniform, self.integer and their kin, "
-                "and not from `random` or `np.random`.",
-                self.loc,
-            )
-        if any(isinstance(kind, numba.types.RecursiveCall) for kind in kinds):
-            raise TypingError("A compiled function cannot call itself.", self.loc)
         self._exits: list[tuple[Any, Any]] = []
         # Every circle in the code has a jump to a block that does not come later.
         graph = compute_cfg_from_blocks(self.blocks)
@@ -116,6 +113,12 @@ class _GuardedLower(lowering.Lower):
             self._note_exits(block.body[0].loc)
 
     def lower_inst(self, inst: Any) -> None:
+        if isinstance(inst, Assign):
+            _check_allowed(self.typeof(inst.target.name))
+        if isinstance(inst, SetAttr) and hasattr(self.typeof(inst.target.name), "handle_class"):
+            # Or Numba would cut a float down to the attribute's type, without a word.
+            kinds = map(self.typeof, (inst.target.name, inst.value.name))
+            dict.__setitem__(self.fndesc.calltypes, inst, numba.none(*kinds))
         super().lower_inst(inst)
         self._note_exits(None if isinstance(inst, Return) else inst.loc)
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numba import types
 from numba.core.errors import TypingError
 
 from dacenv.engine import bits
@@ -52,9 +53,11 @@ def mask_word(run: Run, word: int) -> Any:
     return run.books.tables.masks[function.inverted_at + np.uint64(word)]
 
 
-@inlined
-def whole(number: int) -> int:
-    return int(np.int64(number | 0))  # The `|` refuses a float.
+@compiled_only
+def whole(*kinds: Any) -> Any:
+    if not isinstance(kinds[0], types.Integer | types.Boolean):
+        raise TypingError(f"An index or a count is a whole number, not {kinds[0]}.")
+    return lambda number: np.int64(number)
 
 
 @inlined

@@ -219,8 +219,8 @@ class DeclaredTask(StaticTask):
         fixed = self.having(Role.ACTIONS, self._fixed).keys() & self.CODE.parameters.keys()
         fixed -= self._ranges.keys() if self.values["actions"] != DIRECT else set()
         kept = {name: self.values[name] for name in fixed}
-        own = dict.fromkeys([self.CODE.name, *self.RULES], kept)
         env = {"env": type(self)}
+        own = dict.fromkeys([self.CODE.name, *self.RULES], env | kept)
         acting = env | (self.having(Role.ACTIONS, self.values) if self._free else {})
         return own | {"optimal": acting} | super().references() | {"random": env}
 
