@@ -28,6 +28,7 @@ thesis: setup
 baselines: thesis
 	$(BIN)/python -m baselines.leaderboard.ship
 	$(BIN)/python -m baselines.dsm.run
+	$(BIN)/python -m baselines.oll.run
 	$(BIN)/python -m baselines.leaderboard.run
 	$(BIN)/python -m baselines.leaderboard.evidence
 	$(BIN)/python -m baselines.leaderboard.cards

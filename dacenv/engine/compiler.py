@@ -17,6 +17,8 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload
 
+from dacenv.engine.pipeline import InnerPipeline
+
 # Compiled code sees Numba's types, which a type checker cannot follow.
 Array: TypeAlias = Any
 Record: TypeAlias = Any
@@ -26,7 +28,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without reference counting, passing an array costs nothing, and allocating is a compile error.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-INLINED = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+CALLABLE = {**_OPTIONS, "forceinline": True}  # From Python too.
+INLINED = {**CALLABLE, "no_cpython_wrapper": True, "pipeline_class": InnerPipeline}
 _COMPILED_PACKAGES = ("engine", "problems", "families")
 
 
@@ -93,6 +96,18 @@ def _source_digest() -> bytes:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
+_SIGNATURES: dict[Any, tuple[Any, ...]] = {}
+
+
+def _kind(value: Any) -> Any:
+    """What decides the Numba type of a value, at a fiftieth of the cost of finding that."""
+    if isinstance(value, tuple):
+        return type(value), *map(_kind, value)
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.ndim, value.flags.c_contiguous, value.flags.writeable
+    return type(value)
+
+
 class _Announcement(event.Listener):
     def __init__(self, message: str | None) -> None:
         self.message = message
@@ -129,7 +144,9 @@ class Kernel:
         return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
 
     def _result(self, arguments: tuple[Any, ...], announce: str | None) -> Any:
-        signature = tuple(map(numba.typeof, arguments))
+        if (key := _kind(arguments)) not in _SIGNATURES:
+            _SIGNATURES[key] = tuple(map(numba.typeof, arguments))
+        signature = _SIGNATURES[key]
         if signature not in self._compiled:
             # LLVM does not hear Ctrl-C, so it works on another thread while this one waits.
             done: Future[None] = Future()

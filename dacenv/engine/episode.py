@@ -35,6 +35,7 @@ RULES = record_type(
     step_on=np.int64,
     reward=np.int64,
     max_switches=np.int64,
+    observed=np.int64,  # A bit for each observation that is wanted.
 )
 
 # Per column of an observation: which of the family's functions gives it, and its value after reset.

@@ -74,3 +74,33 @@ def pointer_at(_: Any, address: Any) -> Any:
         return builder.inttoptr(arguments[0], cgutils.voidptr_t)
 
     return types.voidptr(types.uint64), emit
+
+
+@intrinsic
+def local_copy(_: Any, record: Any) -> Any:
+    """A record on the caller's stack. No other store can change it, so it can stay in registers."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        room = cgutils.alloca_once(builder, ir.ArrayType(ir.IntType(64), record.size // 8))
+        room = builder.bitcast(room, arguments[0].type)
+        _copy_record(builder, room, arguments[0], record.size)
+        return room
+
+    return record(record), emit
+
+
+@intrinsic
+def write_back(_: Any, record: Any, copy: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        _copy_record(builder, *arguments, record.size)
+        return context.get_dummy_value()
+
+    return types.none(record, record), emit
+
+
+def _copy_record(builder: Any, to: Any, source: Any, size: int) -> None:
+    """Word by word, since a wider load would wait for the narrow stores before it."""
+    to, source = (builder.bitcast(each, ir.IntType(64).as_pointer()) for each in (to, source))
+    for word in range(size // 8):
+        at = [ir.IntType(64)(word)]
+        builder.store(builder.load(builder.gep(source, at)), builder.gep(to, at))

@@ -59,7 +59,10 @@ class Actions:
             return False
         values = action.tolist()
         if self.continuous:
-            return type(values[0]) is float and all(-1 <= value <= 1 for value in values)
+            for value in values:
+                if type(value) is not float or not -1 <= value <= 1:
+                    return False
+            return True
         return (
             action.dtype.kind == "i" and min(values) >= 0 and all(map(operator.lt, values, choices))
         )

@@ -11,7 +11,7 @@ from numba.extending import register_jitable
 
 from dacenv import limits
 from dacenv.engine import driver
-from dacenv.engine.compiler import INLINED, written_out
+from dacenv.engine.compiler import CALLABLE, written_out
 from dacenv.engine.episode import EPISODE, FINISHED
 from dacenv.engine.streams import PURPOSES, STREAM
 from dacenv.errors import InputError, import_extra
@@ -52,7 +52,7 @@ def capacity(task: Task, controller: Any, run_bytes: int) -> int:
 def thread_function(state_type: np.dtype[Any], config_type: np.dtype[Any], own_type: Any) -> Any:
     """What each thread does in one launch."""
     # The simulator calls this from Python, which `drive` itself does not allow.
-    drive = numba.njit(**INLINED | {"no_cpython_wrapper": False})(driver.drive.py_func)  # type: ignore[attr-defined]
+    drive = numba.njit(**CALLABLE)(driver.drive.py_func)  # type: ignore[attr-defined]
     parts = ", ".join(f"arrays.{name}[rows]" for name in own_type._fields)
     cut = written_out("arrays, rows", [f"return Own({parts})"], Own=own_type)
     rows_of = register_jitable(inline="always")(cut)

@@ -205,14 +205,16 @@ class Task(abc.ABC):
 
     def _shared_data(self) -> tuple[NDArray[Any], NDArray[Any]]:
         """The `rules` and `observed` of `data`."""
+        observed = [self.OBSERVATIONS[name] for name in self.observations]
         rules = {
+            "observed": sum({1 << each.code for each in observed if each.code >= 0}),
             "decoder": self.actions.decoder,
             "step_on": STEP_RULES.index(self.step_on),
             "reward": self.REWARDS.index(self.reward),
             "max_switches": episode.UNLIMITED if self.max_switches is None else self.max_switches,
         }
-        observed = (self.OBSERVATIONS[name]._asdict() for name in self.observations)
-        return records(episode.RULES, [rules]), records(episode.OBSERVED, observed)
+        rows = (each._asdict() for each in observed)
+        return records(episode.RULES, [rules]), records(episode.OBSERVED, rows)
 
     @classmethod
     def env_id(cls) -> str:

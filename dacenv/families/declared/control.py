@@ -18,10 +18,10 @@ from dacenv.families.declared.layout import (
     run_at,
 )
 from dacenv.families.declared.strings import mask_word
-from dacenv.families.static.observations import OBSERVATIONS
+from dacenv.families.static.observations import OBSERVATIONS, observe_nothing
 from dacenv.families.static.progress import credit, open_books, score
 
-_observe = OBSERVATIONS.functions.call
+_observe = OBSERVATIONS.write
 _MOST_IDLE = limits.MAX_IDLE_GENERATIONS
 _GENERATION_COST = 10
 
@@ -94,13 +94,12 @@ def advance(task: DeclaredData, runs: Any, i: int) -> None:
 def observe(task: DeclaredData, runs: Any, i: int) -> None:
     """The algorithm's own observations have negative codes. A half-made generation keeps them."""
     run, row = run_at(task, runs, i), runs.observations[i]
-    for column in range(len(row)):
-        wanted = task.observed[column]
-        if run.episode.evaluations == 0:
-            row[column] = wanted.initial
-        elif wanted.code >= 0:
-            row[column] = _observe(wanted.code, run)
-        elif run.episode.status != FAILED and not run.state.cut_short:
+    if run.episode.evaluations == 0:
+        observe_nothing(task, row)
+        return
+    _observe(run, task, row)
+    for column, wanted in enumerate(task.observed):
+        if wanted.code < 0 and run.episode.status != FAILED and not run.state.cut_short:
             row[column] = call(run, pinned(run), -wanted.code)
 
 

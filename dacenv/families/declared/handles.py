@@ -16,7 +16,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import NativeValue, intrinsic, models, overload, register_model, unbox
 
-from dacenv.engine.compiler import INLINED, Function, written_out
+from dacenv.engine.compiler import CALLABLE, INLINED, Function, written_out
 from dacenv.families.declared.guards import WATCH, guarded
 
 _FIELDS = ("_run", "_first", "_count")
@@ -50,9 +50,7 @@ def _setter(cls: type, name: str, error: type[Exception]) -> Any:
 
 def operation(function: Function, returns_array: bool = False) -> Function:
     """A function that is always compiled, without guards, and that Python can call too."""
-    compiled = numba.njit(**INLINED | {"no_cpython_wrapper": False, "_nrt": returns_array})(
-        function
-    )
+    compiled = numba.njit(**CALLABLE | {"_nrt": returns_array})(function)
     calls = 0
 
     @functools.wraps(function)

@@ -16,7 +16,7 @@ from dacenv.families.dsm.target import begin_phase
 
 PICK_TRACKER, PICK_RATE = range(2)  # The two ways to read an action.
 
-_observe = OBSERVATIONS.functions.call
+_observe = OBSERVATIONS.write
 _follow = Branches(map(inlined, RULES.values())).call
 
 
@@ -76,9 +76,7 @@ def score(task: DSMData, runs: Any, i: int) -> float:
 
 
 def observe(task: DSMData, runs: Any, i: int) -> None:
-    run = run_at(task, runs, i)
-    for column in range(len(task.observed)):
-        runs.observations[i, column] = _observe(task.observed[column].code, run)
+    _observe(run_at(task, runs, i), task, runs.observations[i])
 
 
 def follow_rule(task: DSMData, runs: Any, i: int, rule: int) -> None:

@@ -4,18 +4,20 @@ from typing import Any
 
 from dacenv.engine import driver
 from dacenv.engine.compiler import Array, Branches
+from dacenv.engine.intrinsics import local_copy, write_back
 from dacenv.engine.mutation import rate_of_action
 from dacenv.families.ga.generation import run_generations
 from dacenv.families.ga.layout import BETWEEN_GENERATIONS, GAData, Run, run_at
 from dacenv.families.ga.observations import OBSERVATIONS
 from dacenv.families.ga.variation import STANDARD, set_rate
-from dacenv.families.static.progress import open_books, score
+from dacenv.families.static.observations import observe_nothing
+from dacenv.families.static.progress import Books, open_books, score
 
 MU, LAM, MUTATION, STRENGTH, CROSSOVER, P_CROSSOVER, GROWTH, PATIENCE = range(8)
 
 # Each changes the run's copy of the first configuration, and returns the one to take instead.
 DECODERS = Branches()
-_decode, _observe = DECODERS.call, OBSERVATIONS.functions.call
+_decode, _observe = DECODERS.call, OBSERVATIONS.write
 
 
 @DECODERS.add
@@ -65,14 +67,33 @@ def switch(task: GAData, runs: Any, i: int) -> None:
 
 
 def advance(task: GAData, runs: Any, i: int) -> None:
-    run_generations(run_at(task, runs, i), task.rules[0])
+    run = run_at(task, runs, i)
+    # Every evaluation changes these two, which as copies can stay in registers.
+    episode, stream = local_copy(run.episode), local_copy(run.stream)
+    books = Books(episode, *run.books[1:])
+    local = Run(
+        run.n,
+        episode,
+        run.state,
+        run.config,
+        stream,
+        run.strings,
+        run.members,
+        run.tree,
+        run.power_laws,
+        books,
+    )
+    run_generations(local, task.rules[0])
+    write_back(run.episode, episode)
+    write_back(run.stream, stream)
 
 
 def observe(task: GAData, runs: Any, i: int) -> None:
     run, row = run_at(task, runs, i), runs.observations[i]
-    for column in range(len(row)):
-        wanted = task.observed[column]
-        row[column] = _observe(wanted.code, run) if run.episode.evaluations else wanted.initial
+    if run.episode.evaluations:
+        _observe(run, task, row)
+    else:
+        observe_nothing(task, row)
 
 
 driver.PROGRAMS[GAData] = driver.Program(start, switch, advance, score, observe)

@@ -45,6 +45,13 @@ def duration(evaluations: int, n: int) -> float:
     return log_scale(1 + evaluations / n, 5)
 
 
+@inlined
+def observe_nothing(task: Any, row: Any) -> None:
+    """Before the first step."""
+    for column in range(len(row)):
+        row[column] = task.observed[column].initial
+
+
 @OBSERVATIONS.add(low=-1)
 def best_fitness(run: Any) -> float:
     return progress(run.books.state.best, run.books.problem.origin, run.books.targets[-1])
