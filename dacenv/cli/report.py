@@ -25,10 +25,11 @@ def _load(paths: list[Path], **settings: Any) -> "pl.DataFrame":
     from dacenv.iohprofiler.importing import is_ioh_data, read_ioh
     from dacenv.results.store import load_results
 
-    foreign = [path for path in paths if is_ioh_data(path)]
+    foreign = [path for path in paths if path.suffix.lower() == ".zip" or is_ioh_data(path)]
     frames = [load_results(path) for path in paths if path not in foreign]
     like = pl.concat(frames) if frames and foreign else None
-    return pl.concat(frames + [read_ioh(path, like, **settings) for path in foreign])
+    # In one call, so that jobs share a budget and copies are seen.
+    return pl.concat(frames + ([read_ioh(foreign, like, **settings)] if foreign else []))
 
 
 def report(

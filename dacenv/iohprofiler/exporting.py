@@ -1,5 +1,6 @@
 """Writing runs as IOHprofiler data, for IOHanalyzer and iohinspector."""
 
+import hashlib
 import json
 import os
 import re
@@ -16,7 +17,7 @@ from dacenv.analysis.cells import Cell, split_cells
 from dacenv.analysis.rows import as_result
 from dacenv.errors import InputError, show
 from dacenv.problems.kinds.pbo import PBOProblem
-from dacenv.results.cases import Case
+from dacenv.results.cases import SETTINGS, Case
 from dacenv.results.measures import MEASURES
 from dacenv.results.rows import upgraded
 
@@ -31,6 +32,19 @@ def _file_stem(name: str) -> str:
 
 def _as_pbo(case: Case) -> PBOProblem | None:
     return found if isinstance(found := case.built_in(), PBOProblem) else None
+
+
+def _title(case: Case) -> str:
+    return known.title if (known := _as_pbo(case)) else case.problem
+
+
+def _origin(cell: Cell) -> dict[str, str | None]:
+    """Digests by which `read_ioh` keeps namesakes apart, even from separate exports."""
+    case, result = cell.case, cell.result
+    own = {key: each for key, each in result.settings.items() if key not in SETTINGS}
+    traits = [result.env, own, result.wrappers, result.behaviour, case]
+    digest = hashlib.sha256(json.dumps(traits, sort_keys=True).encode()).hexdigest()
+    return {"content": case.content or None, "behaviour": digest[:16]}
 
 
 def _minimised(cell: Cell) -> bool:
@@ -68,18 +82,19 @@ def _write_runs(cell: Cell, file: TextIO, sign: int) -> list[dict[str, Any]]:
     return entries
 
 
-def _write_function(folder: Path, algorithm: str, cells: list[Cell], own_id: int) -> None:
+def _write_function(folder: Path, algorithm: str, cells: list[Cell], number: int) -> None:
     """One algorithm's runs on one function, with a cell per size."""
     case = cells[0].case
-    known = _as_pbo(case)
-    number, title = (known.number, known.title) if known else (own_id, case.problem)
+    known, title = _as_pbo(case), _title(case)
     stem, minimised, scenarios = f"f{number}_{_file_stem(title)}", any(map(_minimised, cells)), []
     (folder / f"data_{stem}").mkdir(parents=True)
     for cell in cells:
         path = f"data_{stem}/IOHprofiler_f{number}_DIM{cell.case.n}.dat"
         with (folder / path).open("w", encoding="utf-8", newline="\n") as file:
             runs = _write_runs(cell, file, -1 if minimised else 1)
-        scenarios.append({"dimension": cell.case.n, "path": path, "runs": runs})
+        scenarios.append(
+            {"dimension": cell.case.n, "path": path, "runs": runs, "dacenv": _origin(cell)}
+        )
     # No experiment attributes: iohinspector evaluates their values as Python.
     index = {
         "version": IOH_VERSION,
@@ -120,23 +135,25 @@ def export_ioh(frame: pl.DataFrame, out: str | os.PathLike[str]) -> int:
         raise InputError(f"{out} already exists. Export into a new or empty folder.")
     cells, cases = _exportable(frame), defaultdict(set)
     for cell in cells:
-        cases[cell.case.problem, cell.case.n].add(cell.case)
-    algorithms: dict[str, dict[str, list[Cell]]] = defaultdict(lambda: defaultdict(list))
-    for cell in cells:
-        # Readers pool by algorithm, function and size, so another budget needs another name.
-        ambiguous = len(cases[cell.case.problem, cell.case.n]) > 1
-        name = f"{cell.controller} on {cell.case_name}" if ambiguous else cell.controller
-        algorithms[name][cell.case.problem].append(cell)
+        cases[_title(cell.case), cell.case.n].add(cell.case)
     own = dict.fromkeys(cell.case.problem for cell in cells if not _as_pbo(cell.case))
     ids = {problem: number for number, problem in enumerate(own, _FIRST_OWN_ID)}
+    algorithms: dict[str, dict[int, list[Cell]]] = defaultdict(lambda: defaultdict(list))
+    for cell in cells:
+        # Readers pool by algorithm, function and size, so another case needs another name.
+        ambiguous = len(cases[_title(cell.case), cell.case.n]) > 1
+        name = f"{cell.controller} on {cell.case_name}" if ambiguous else cell.controller
+        known = _as_pbo(cell.case)
+        sizes = algorithms[name][known.number if known else ids[cell.case.problem]]
+        if any(other.case.n == cell.case.n for other in sizes):
+            raise InputError(f"Two controllers would be exported as {show(name)}. Rename one.")
+        sizes.append(cell)
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as temporary:
         whole = Path(temporary, "export")
         for place, (name, functions) in enumerate(algorithms.items(), 1):
-            for problem, sizes in functions.items():
-                _write_function(
-                    whole / f"{place}-{_file_stem(name)}", name, sizes, ids.get(problem, 0)
-                )
+            for number, sizes in functions.items():
+                _write_function(whole / f"{place}-{_file_stem(name)}", name, sizes, number)
         if out.exists():
             for folder in whole.iterdir():
                 folder.rename(out / folder.name)
