@@ -18,19 +18,25 @@ class Home:
     wrappers: tuple[str, ...] = ()
 
     def visit(self, request: Request, who: str) -> Interface:
+        return interface(self.task(request, who), request.wrappers)
+
+    def task(self, request: Request, who: str) -> Task:
         """What the user has asked for, and where the request is silent, as in training."""
         if request.env and request.env.env_id() != self.env.env_id():
             raise NotApplicableError(
                 f"{who} was trained on {self.env.env_id()} and does not fit {request.env.env_id()}."
             )
-        task = (request.env or self.env)(**self._defaults(request.settings) | request.settings)
+        defaults = self._defaults(request.settings)
+        if self.wrappers or request.wrappers:  # A wrapper may show the reward to the controller.
+            defaults |= self.env.having(Role.REWARD, self.settings)
+        task = (request.env or self.env)(**defaults | request.settings)
         for key, value in task.having(Role.ACTIONS, task.settings()).items():
             if value != self.settings.get(key):
                 raise NotApplicableError(
                     f"{who} was trained with {key} = {show(self.settings.get(key))} "
                     f"and does not fit {key} = {show(value)}."
                 )
-        return interface(task, request.wrappers)
+        return task
 
     def _defaults(self, asked: dict[str, Any]) -> dict[str, Any]:
         defaults = self.env.having(Role.ACTIONS | Role.STEPS, self.settings)

@@ -2,7 +2,7 @@
 
 import copy
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import gymnasium as gym
@@ -25,6 +25,12 @@ from dacenv.runtime.task import Task
 from dacenv.runtime.threads import check_stop
 
 _MOST_WRAPPERS, _TRIAL_STEPS = 100, 4
+
+
+class EnvActor(Actor):
+    """An actor that asks the wrappers of a run for more than observations, such as for masks."""
+
+    envs: Sequence[gym.Env[Any, Any]] = ()  # One for each run of the block, if there are wrappers.
 
 
 class Interface:
@@ -78,8 +84,8 @@ class Wrapped(Interface):
 
     def __init__(self, task: Task, wrappers: list[Any]) -> None:
         self.task, self.RULES = task, {}
-        self._makers = [import_reference(each) if is_reference(each) else each for each in wrappers]
-        self.wrappers = tuple(map(_name, self._makers))
+        self.makers = [import_reference(each) if is_reference(each) else each for each in wrappers]
+        self.wrappers = tuple(map(_name, self.makers))
         env = self.wrap(DACEnv.of_run(Batch(task, 1), 0))
         self.observation_space, self.action_space = env.observation_space, env.action_space
         self.actions, size = _actions_of(env.action_space), spaces.flatdim(env.observation_space)
@@ -97,7 +103,7 @@ class Wrapped(Interface):
 
     def wrap(self, env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
         core = env
-        for make in self._makers:
+        for make in self.makers:
             env = make(env) if callable(make) else make
             if not isinstance(env, gym.Env) or env.unwrapped is not core:
                 raise InputError(
@@ -176,6 +182,8 @@ class _ThroughWrappers(Actor):
         space, form = outside.observation_space, outside.action_space
         envs = [outside.wrap(DACEnv.of_run(batch, i)) for i in range(count)]
         latest = [env.reset(seed=seed)[0] for env, seed in zip(envs, seeds.tolist(), strict=True)]
+        if isinstance(actor, EnvActor):
+            actor.envs = envs
         actor.start(batch, count)
         which = np.arange(count)
         while len(which):
