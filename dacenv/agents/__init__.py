@@ -39,7 +39,8 @@ def export(model: Any, env: str | None = None, *, normaliser: Any = None, **sett
     """The greedy policy of an SB3 model, as an agent that runs in the engine and needs no torch.
 
     A model that holds its env brings its settings and `VecNormalize`. For any other, name the `env`
-    and `settings` of its training, and pass its `VecNormalize` as `normaliser`.
+    and `settings` of its training, and pass its `VecNormalize` as `normaliser`. Gymnasium wrappers
+    that did not come from `make_vec_env` are passed as `wrappers`.
     """
     import_extra("stable_baselines3", "train")
     from dacenv.agents.exporting import export_model

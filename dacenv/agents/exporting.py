@@ -1,15 +1,21 @@
 """From a Stable-Baselines3 model to a compiled policy."""
 
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.dqn.policies import DQNPolicy
 from stable_baselines3.sac.policies import SACPolicy
 from torch import nn
 
+from dacenv.agents.carrying import Held
+from dacenv.agents.model_home import ModelHome
+from dacenv.agents.models import is_model
 from dacenv.agents.saved import Agent
+from dacenv.agents.stages import Normalise, normalising
+from dacenv.baselines.controller import Request
 from dacenv.envs.wrapping import Interface, interface
 from dacenv.errors import InputError, show
 from dacenv.runtime.policies import Policy, network
@@ -20,33 +26,47 @@ _OTHERWISE = "dacenv.evaluate runs the model as it is."
 
 
 def export_model(model: Any, env: str | None, normaliser: Any, settings: dict[str, Any]) -> Agent:
-    if not hasattr(model, "get_vec_normalize_env"):
+    if not is_model(model):
         raise InputError(f"export takes a Stable-Baselines3 model, not {show(model)}.")
-    wrappers = settings.pop("wrappers", None)
-    if env is not None:
-        task = task_type(env)(**settings)
-    elif settings or model.env is None or not model.env.has_attr("task"):
+    _acting_modules(model.policy)  # No advice about its env would help such a model.
+    wrappers, who = settings.pop("wrappers", None), type(model).__name__
+    request = Request(None if env is None else task_type(env), settings, wrappers)
+    home = ModelHome(model, request, who, normaliser)
+    side, stages = home.side, home.actor.stages
+    trained, _, carried, _ = home.held[0] if home.held else Held(None)
+    if wrappers and not side.wrappers:
+        raise InputError(f"{who} was not trained through these wrappers.", "wrappers")
+    if carried and not wrappers:  # An agent holds no code, so it needs wrappers that can be named.
+        if not carried.transforms and home.acts_alike(None):
+            side = interface(side.task)
+        elif home.given:
+            side = interface(side.task, home.given)
+        else:
+            raise InputError(
+                f"{who} sees or acts through {carried.__name__}. Give the Gymnasium wrappers of "
+                f"its training as `wrappers`, here and when you evaluate the agent. {_OTHERWISE}"
+            )
+    if [type(each) for each in stages] not in ([], [Normalise]):
         raise InputError(
-            "Say where the model was trained, such as env='dacenv/GARate-v0', with its settings."
+            "Of SB3's VecEnv wrappers an agent holds only one VecNormalize of a Box. To stack "
+            f"frames, train with Gymnasium's FrameStackObservation among `wrappers`. {_OTHERWISE}"
         )
-    else:
-        (task,) = model.env.get_attr("task", 0)
-    side = interface(task, wrappers)
-    if (model.observation_space, model.action_space) != (side.observation_space, side.action_space):
-        raise InputError(
-            f"The model maps {model.observation_space} to {model.action_space}, but "
-            f"{task.env_id()} has {side.observation_space} and {side.action_space}. "
-            "Give the Gymnasium wrappers of its training as `wrappers`."
-        )
-    return Agent.of(
-        compiled_policy(model, side, normaliser or model.get_vec_normalize_env()),
+    agent = Agent.of(
+        _network(model, side, stages),
         side,
-        training={"algorithm": type(model).__name__.lower(), "steps": model.num_timesteps},
+        training={"algorithm": who.lower(), "steps": model.num_timesteps},
     )
+    return replace(agent, settings=trained.settings()) if trained and not settings else agent
 
 
 def compiled_policy(model: Any, side: Interface, normaliser: Any) -> Policy:
     """The model's greedy policy, behind the statistics of `normaliser` as they are now."""
+    return _network(model, side, [] if normaliser is None else normalising(normaliser))
+
+
+def _network(model: Any, side: Interface, stages: list[Normalise]) -> Policy:
+    if is_image_space(side.observation_space):  # SB3 scales these before its network sees them.
+        raise InputError(f"A policy that sees images cannot be exported. {_OTHERWISE}")
     modules = _acting_modules(model.policy)
     linear, between = modules[::2], {type(module) for module in modules[1::2]}
     fitting = [name for name, kind in ACTIVATIONS.items() if between <= {kind}]
@@ -58,10 +78,10 @@ def compiled_policy(model: Any, side: Interface, normaliser: Any) -> Policy:
     form: dict[str, Any] = {"activation": fitting[0]}
     if side.actions.continuous:
         form["head"] = "squash" if model.policy.squash_output else "clip"
-    if normaliser is not None and normaliser.norm_obs:
-        form["mean"] = tuple(normaliser.obs_rms.mean.ravel().tolist())
-        form["scale"] = tuple(np.sqrt(normaliser.obs_rms.var + normaliser.epsilon).ravel().tolist())
-        form["clip"] = min(float(normaliser.clip_obs), Policy.clip)
+    for stage in stages:
+        form["mean"] = tuple(stage.mean.ravel().tolist())
+        form["scale"] = tuple(stage.scale.ravel().tolist())
+        form["clip"] = min(stage.clip, Policy.clip)
     layers = [(each.weight.numpy(force=True), each.bias.numpy(force=True)) for each in linear]
     return network(side.observations, layers, **form)
 

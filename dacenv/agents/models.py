@@ -1,52 +1,59 @@
-"""Stable-Baselines3 models as controllers."""
+"""Whatever has a `predict`, as a controller."""
 
+import copy
+import functools
+import inspect
+import sys
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dacenv.agents.home import Home, named_interface
+from dacenv.agents.actors import PythonController
 from dacenv.baselines.controller import Controller, Plan, Request
-from dacenv.envs.wrapping import Interface
 from dacenv.errors import InputError
-from dacenv.runtime.batch import Batch
-from dacenv.runtime.rollout import Actor
-from dacenv.runtime.task import Task
-
-Observations = NDArray[np.float32]
 
 
-class _ModelActor(Actor):
-    """Greedy actions of an SB3 model, through its `VecNormalize` and with its recurrent state."""
+def _is_sb3(given: Any, module: str, name: str) -> bool:
+    # If SB3 has not been imported, nothing is one of its objects.
+    return isinstance(
+        given, getattr(sys.modules.get(f"stable_baselines3.common.{module}"), name, ())
+    )
 
-    def __init__(self, model: Any) -> None:
-        self.model = model
-        self.normaliser = getattr(model, "get_vec_normalize_env", lambda: None)()
-        self.memory: Any = None
 
-    def start(self, batch: Batch, count: int) -> None:
-        self.memory = None
+def is_model(given: Any) -> bool:
+    return _is_sb3(given, "base_class", "BaseAlgorithm")
 
-    def act(self, observations: Observations, which: NDArray[np.intp]) -> Any:
-        if self.normaliser is not None:
-            observations = self.normaliser.normalize_obs(observations)
-        recalled = {"state": tuple(part[:, which] for part in self.memory)} if self.memory else {}
-        actions, memory = self.model.predict(observations, deterministic=True, **recalled)
-        if self.memory:
-            for part, update in zip(self.memory, memory, strict=True):
-                part[:, which] = update
+
+class _Predicting:
+    """A hand-written `predict` as a controller of one run. Like SB3's, it is given a batch."""
+
+    def __init__(self, owner: Any) -> None:
+        self.owner, self.state = owner, None
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "_Predicting":
+        if inspect.isclass(self.owner):
+            return _Predicting(self.owner())
+        # A model keeps nothing of a run, and is too large to copy for each.
+        parts = getattr(self.owner, "__dict__", {}).values()
+        memo.update({id(each): each for each in parts if is_model(each)})
+        return _Predicting(copy.deepcopy(self.owner, memo))
+
+    def reset(self) -> None:
+        getattr(self.owner, "reset", lambda: None)()
+
+    def __call__(self, seen: Any) -> Any:
+        taken = inspect.signature(self.owner.predict).parameters
+        offered = {"deterministic": True, "state": self.state}
+        if not any(each.kind is each.VAR_KEYWORD for each in taken.values()):
+            offered = {key: each for key, each in offered.items() if key in taken}
+        if isinstance(seen, dict):
+            batch: Any = {key: np.asarray(each)[None] for key, each in seen.items()}
         else:
-            self.memory = memory
-        return actions
-
-
-def _training_task(model: Any) -> Task | None:
-    """The task of the native adapter or the `DummyVecEnv` that an SB3 model still holds."""
-    vector = getattr(getattr(model, "env", None), "unwrapped", None)
-    env = vector.envs[0].unwrapped if hasattr(vector, "envs") else vector  # type: ignore[union-attr]
-    task = getattr(env, "task", None)
-    return task if isinstance(task, Task) else None
+            batch = np.asarray(seen)[None]
+        answer = self.owner.predict(batch, **offered)
+        action, self.state = answer if isinstance(answer, tuple) else (answer, None)
+        return action
 
 
 @dataclass
@@ -55,20 +62,17 @@ class ModelController(Controller):
     name: str
 
     def prepare(self, request: Request) -> Plan:
-        model, side = self.model, self._interface(request)
-        seen = getattr(model, "observation_space", side.observation_space).shape
-        action_space = getattr(model, "action_space", side.action_space)
-        if (seen, action_space) != (side.observation_space.shape, side.action_space):
-            raise InputError(
-                f"{self.name} maps {seen} observations to {action_space}, but "
-                f"{side.task.env_id()} has {side.observation_space.shape} and {side.action_space}."
-            )
-        return Plan(side.task, side.acting(_ModelActor(model)))
+        if is_model(self.model):
+            from dacenv.agents.model_home import ModelHome
 
-    def _interface(self, request: Request) -> Interface:
-        if (trained := _training_task(self.model)) is None:
-            return named_interface(request, self.name)
-        side = Home(type(trained), trained.settings(), trained.problem).visit(request, self.name)
-        if side.task.observations != trained.observations:
-            raise InputError(f"{self.name} was trained on the observations {trained.observations}.")
-        return side
+            home = ModelHome(self.model, request, self.name)
+            behaviour = functools.partial(home.actor.digest, home.wrapping)
+            return Plan(home.side.task, home.side.acting(home.actor), behaviour)
+        if _is_sb3(self.model, "policies", "BasePolicy") or hasattr(
+            self.model, "get_vec_normalize_env"
+        ):
+            raise InputError(
+                f"{self.name} does not tell through which wrappers and statistics it was trained. "
+                "Pass the Stable-Baselines3 model itself, or a function of one observation."
+            )
+        return PythonController(_Predicting(self.model), self.name).prepare(request)

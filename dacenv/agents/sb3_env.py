@@ -12,6 +12,8 @@ from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
+from dacenv.agents.carrying import acting_names
+from dacenv.agents.clues import labelled
 from dacenv.envs.single import DACEnv
 from dacenv.envs.vector import DACVectorEnv
 from dacenv.envs.wrapping import Wrapped
@@ -40,6 +42,7 @@ class WrappedVecEnv(_TrainingSeeds, DummyVecEnv):
         self.side, self.task, self._batch = side, side.task, Batch(side.task, n_envs)
         self._past_evaluations = 0
         super().__init__([functools.partial(self._make, i) for i in range(n_envs)])
+        self.action_space = labelled(self.action_space, self.task, acting_names(self.envs[0]))
         if seed is not None:
             self.seed(seed)
 
@@ -64,7 +67,8 @@ class SB3VecEnv(_TrainingSeeds):
     ) -> None:
         self.vector_env = env = DACVectorEnv(env_id, n_envs, AutoresetMode.SAME_STEP, **settings)
         self.task, self.observation_names = env.task, env.observation_names
-        super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
+        actions = labelled(env.single_action_space, env.task)
+        super().__init__(env.num_envs, env.single_observation_space, actions)
         self._began = time.time()
         self._actions: Any = None
         self._step_infos = flag("step_infos", step_infos)
