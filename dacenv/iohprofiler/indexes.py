@@ -110,7 +110,10 @@ def _from_info(text: str) -> list[dict[str, Any]]:
                 "function_id": number,
                 "function_name": title or fields.get("funcName") or f"function {number}",
                 "maximization": direction,
-                "algorithm": {"name": fields["algId"], "info": fields.get("algInfo", "")},
+                "algorithm": {
+                    "name": fields["algId"] or "unnamed",
+                    "info": fields.get("algInfo", ""),
+                },
                 "experiment_attributes": [
                     {key: fields[key]}
                     for key in fields.keys() - _NO_ATTRIBUTES - {"dynamicAttribute"}
