@@ -17,6 +17,7 @@ from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import overload
 
+from dacenv.engine import cache
 from dacenv.engine.pipeline import InnerPipeline
 
 # Compiled code sees Numba's types, which a type checker cannot follow.
@@ -170,9 +171,8 @@ class Kernel:
             done.set_result(None)
 
     def _dispatcher(self, signature: tuple[Any, ...]) -> Any:
-        # Numba's cache watches only the kernel's own file, and processes that add different
-        # signatures to one index can mix them up. A name per source and signature mends both.
-        variant = f"{self._variant}{signature}{numba.config.BOUNDSCHECK}".encode()
+        # The name is the key in the cache, which by itself watches only the kernel's own file.
+        variant = f"{self._variant}{signature}{cache.machine()}".encode()
         digest = hashlib.sha256(_source_digest() + variant).hexdigest()[:16]
         names = self.function.__globals__ | self._names
         function = types.FunctionType(self.function.__code__, names)
@@ -180,5 +180,5 @@ class Kernel:
         dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
         if self._variant is not None:
             with contextlib.suppress(RuntimeError):  # No folder is writable: compile every time.
-                dispatcher.enable_caching()
+                dispatcher._cache = cache.Cache(function)
         return dispatcher
