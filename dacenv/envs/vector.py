@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from dacenv import limits
 from dacenv.engine import driver
-from dacenv.engine.episode import FINISHED
+from dacenv.engine.episode import FINISHED, UNLIMITED
 from dacenv.envs.rendering import METADATA, check_render_mode, render
 from dacenv.errors import InputError, one_of, whole_number
 from dacenv.runtime.batch import Batch
@@ -45,6 +45,7 @@ class DACVectorEnv(VectorEnv[Any, Any, Any]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         workers: int | None = None,
         render_mode: str | None = None,
+        max_episode_steps: int | None = None,
         **settings: Any,
     ) -> None:
         self.num_envs = whole_number("num_envs", num_envs, 1, limits.MAX_ENVS)
@@ -54,6 +55,11 @@ class DACVectorEnv(VectorEnv[Any, Any, Any]):
         self.autoreset_mode = autoreset_mode
         self.metadata = METADATA | {"autoreset_mode": autoreset_mode}
         self.render_mode = check_render_mode(render_mode)
+        self.max_episode_steps = None
+        if max_episode_steps not in (None, -1):  # To `gym.make`, -1 is no limit too.
+            self.max_episode_steps = whole_number(
+                "max_episode_steps", max_episode_steps, 1, UNLIMITED
+            )
         self.task = task_type(env_id)(**settings)
         self.workers = worker_count(workers) if self.task.releases_gil else 1
         self.batch = Batch(self.task, self.num_envs)
@@ -103,7 +109,12 @@ class DACVectorEnv(VectorEnv[Any, Any, Any]):
         )
 
     def advance(self, actions: Any) -> None:
-        """Take a step, and leave its outcome in `batch`."""
+        """Take a step, and leave its outcome in `batch`, which cannot tell of truncation."""
+        if self.max_episode_steps:
+            raise InputError("max_episode_steps is for gym.make and gym.make_vec.")
+        self._act(actions, _COMMANDS[self.autoreset_mode])
+
+    def _act(self, actions: Any, command: int) -> None:
         batch = self.batch
         if not self._running:
             raise ResetNeeded("Call reset() before step().")
@@ -112,21 +123,46 @@ class DACVectorEnv(VectorEnv[Any, Any, Any]):
             if len(ended):
                 raise ResetNeeded(f"Env {ended[0]} has ended. Reset it with options['reset_mask'].")
         batch.actions[:] = self.task.actions.checked(actions, self.num_envs)
-        self._drive(_COMMANDS[self.autoreset_mode])
+        self._drive(command)
+
+    def _act_within_limit(self, actions: Any, limit: int) -> NDArray[np.bool_]:
+        """Take a step, end the episodes that have reached the limit, and tell which they are."""
+        same_step = self.autoreset_mode == AutoresetMode.SAME_STEP
+        self._act(actions, driver.STEP if same_step else _COMMANDS[self.autoreset_mode])
+        runs, episodes = self.batch.runs, self.batch.episodes
+        truncated = episodes["steps"] >= limit
+        episodes["status"][truncated] = FINISHED
+        if same_step and (ended := episodes["status"] == FINISHED).any():
+            runs.final_episodes[ended] = episodes[ended]
+            runs.final_observations[ended] = runs.observations[ended]
+            self.batch.queue(ended, next_seeds(episodes["seed"][ended]))
+            work = self._work
+            self._drive(driver.RESET)
+            self._work = work  # A reset says nothing about the threads that a step needs.
+            for key in ("reward", "terminated"):
+                episodes[key][ended] = runs.final_episodes[key][ended]
+        return truncated
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        self.advance(actions)
-        batch = self.batch
+        batch, limit = self.batch, self.max_episode_steps
+        if limit:
+            truncated = self._act_within_limit(actions, limit)
+        else:
+            self._act(actions, _COMMANDS[self.autoreset_mode])
+            truncated = ~self._everyone
         terminated = batch.episodes["terminated"].copy()
         info = _with_masks(batch.infos(batch.episodes), self._everyone)
-        if self.autoreset_mode == AutoresetMode.SAME_STEP and terminated.any():
+        if (
+            self.autoreset_mode == AutoresetMode.SAME_STEP
+            and (ended := terminated | truncated).any()
+        ):
             final = {
                 "final_obs": batch.runs.final_observations.astype(np.float32),
-                "final_info": _with_masks(batch.infos(batch.runs.final_episodes), terminated),
+                "final_info": _with_masks(batch.infos(batch.runs.final_episodes), ended),
             }
-            info |= _with_masks(final, terminated)
+            info |= _with_masks(final, ended)
         observations = batch.runs.observations.astype(np.float32)
-        return observations, batch.episodes["reward"].copy(), terminated, ~self._everyone, info
+        return observations, batch.episodes["reward"].copy(), terminated, truncated, info
 
     def _drive(self, command: int) -> None:
         self._running = False  # An interrupted step cannot be taken up again.
