@@ -49,3 +49,12 @@ def test_a_limit_acts_as_time_limit_does(mode, limit):
 def test_a_limit_is_a_positive_whole_number(limit):
     with pytest.raises(dacenv.InputError, match="max_episode_steps"):
         gym.make_vec(ENV, 2, max_episode_steps=limit)
+
+
+def test_the_sb3_adapter_does_not_drop_a_limit_in_silence():
+    from dacenv.agents.sb3_env import SB3VecEnv
+
+    envs = SB3VecEnv(ENV, 2, 0, max_episode_steps=5)
+    envs.reset()
+    with pytest.raises(dacenv.InputError, match="max_episode_steps"):
+        envs.step(np.zeros((2, 1)))
