@@ -1,18 +1,18 @@
 """`run_study`: make the runs of a study file that its results folder lacks."""
 
 import contextlib
-import functools
 import os
 import queue
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dacenv import cluster
+from dacenv.cluster import Cluster
 from dacenv.errors import one_of
+from dacenv.evaluation.remote import run_on_worker
 from dacenv.results.store import Store
 from dacenv.runtime.threads import stopping_on, worker_count
 from dacenv.studies.backlog import Backlog, GPUBacklog
@@ -24,7 +24,7 @@ from dacenv.studies.study_file import read_study
 Progress = Callable[[int], object]
 
 _JOBS_PER_WORKER = 3  # Enough in hand that no worker waits while a file is written.
-_POLL_SECONDS, _CENSUS_SECONDS = 0.25, 2
+_POLL_SECONDS = 0.25
 _GPU_BATCHES = 16  # At once; they share the card's memory.
 
 
@@ -65,8 +65,8 @@ def fill(
     pieces = [Piece(cell, runs) for cell in cells for runs in missing(store, cell)]
     backlog = Backlog if device == "cpu" else GPUBacklog
     if client is not None:
-        remote = _on_cluster(client, workers=workers or 1, device=device)
-        work_off(backlog(pieces), remote, store, progress)
+        with _on_cluster(client, workers=workers or 1, device=device) as remote:
+            work_off(backlog(pieces), remote, store, progress)
         return
     if device == "cuda":
         threads = min(threads, _GPU_BATCHES)
@@ -80,8 +80,7 @@ def fill(
 
 class Workers(NamedTuple):
     size: Callable[[], int]
-    start: Callable[[Job], Any]  # Gives a future,
-    outcome: Callable[[Any], Any]  # and this its value.
+    start: Callable[[Job], Future[Any]]
 
 
 @contextlib.contextmanager
@@ -93,40 +92,39 @@ def _on_threads(count: int, **how: Any) -> Iterator[Workers]:
             return timed_run(**job.arguments(), **how)
 
     try:
-        yield Workers(lambda: count, lambda job: pool.submit(run, job), lambda own: own.result())
+        yield Workers(lambda: count, lambda job: pool.submit(run, job))
     finally:
         stop.set()
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _on_cluster(client: Any, **how: Any) -> Workers:
+@contextlib.contextmanager
+def _on_cluster(client: Any, **how: Any) -> Iterator[Workers]:
     """All that a job needs travels with it, so workers need no shared disk."""
-    census = functools.lru_cache(1)(lambda period: cluster.thread_count(client))
-    return Workers(
-        lambda: census(time.monotonic() // _CENSUS_SECONDS),  # Workers come and go.
-        lambda job: cluster.submit(client, timed_run, **job.arguments(), **how),
-        cluster.outcome,
-    )
+
+    def start(job: Job) -> Future[Any]:
+        arguments = job.arguments()
+        whole = arguments.pop("evaluation")
+        light = replace(whole, acting=cluster.shared(whole.acting))
+        return cluster.submit(run_on_worker, light, **arguments, **how)
+
+    with contextlib.closing(Cluster(client)) as cluster:
+        yield Workers(cluster.threads, start)
 
 
 def work_off(backlog: Backlog, workers: Workers, store: Store, progress: Progress | None) -> None:
     running, finished = dict[Any, Job](), queue.SimpleQueue[Any]()
-    try:
-        while backlog.runs or running:
-            count = workers.size()
-            while backlog.runs and len(running) < _JOBS_PER_WORKER * count:
-                future = workers.start(job := backlog.take(count))
-                running[future] = job
-                future.add_done_callback(finished.put)
-            with contextlib.suppress(queue.Empty):
-                future = finished.get(timeout=_POLL_SECONDS)
-                whole, seconds = workers.outcome(future)
-                _keep(running.pop(future), whole, seconds, store, progress)
-            store.write_if_due()
-    finally:
-        for future in running:
-            with contextlib.suppress(Exception):  # The cluster may be gone.
-                future.cancel()
+    while backlog.runs or running:
+        count = workers.size()
+        while backlog.runs and len(running) < _JOBS_PER_WORKER * count:
+            future = workers.start(job := backlog.take(count))
+            running[future] = job
+            future.add_done_callback(finished.put)
+        with contextlib.suppress(queue.Empty):
+            future = finished.get(timeout=_POLL_SECONDS)
+            whole, seconds = future.result()
+            _keep(running.pop(future), whole, seconds, store, progress)
+        store.write_if_due()
 
 
 def _keep(job: Job, whole: Any, seconds: float, store: Store, progress: Progress | None) -> None:

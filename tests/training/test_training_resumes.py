@@ -1,5 +1,6 @@
 """Training that is interrupted, repeated, or spread over Dask workers."""
 
+import os
 import signal
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 import torch
 from filelock import FileLock
 from recipes import interrupt_at, logged, write_recipe
-from studies.test_clusters import client  # noqa: F401 (a fixture)
+from studies.test_clusters import client, distributed  # noqa: F401 (a fixture)
 
 import dacenv
 from dacenv.runtime.batch import Batch
@@ -16,9 +17,11 @@ from dacenv.runtime.policies import constant
 from dacenv.training.checkpoints import Record, load_checkpoint, save_checkpoint
 from dacenv.training.learning import build_model
 from dacenv.training.recipe import read_recipe, trainees_of
+from dacenv.training.remote import on_worker
 
 pytestmark = pytest.mark.usefixtures("working_folder")
 
+WORKERS_IMPORT = ["dacenv.training.learning", "torch._dynamo"]
 KILLED = """
 import os, pathlib, signal, dacenv
 
@@ -137,3 +140,57 @@ def test_checkpoints_travel_from_a_worker_and_back(client, command):  # noqa: F8
     done = command("train", path, "--out", "out", "--scheduler", client.scheduler.address)
     assert done.returncode == 0, done.stderr
     assert steps_logged(dacenv.agents.load_agent("out/seed-0")) == [1024, 2048, 3072, 4096]
+
+
+def test_training_goes_on_through_any_number_of_deaths(client):  # noqa: F811
+    class DiesAfterEachCheckpoint(distributed.WorkerPlugin):
+        def setup(self, worker):
+            self.put = distributed.Queue.put
+
+            def put(queue, message, **how):
+                self.put(queue, message, **how)
+                if isinstance(message, dict) and "checkpoint" in message:
+                    os.kill(os.getpid(), signal.SIGKILL)
+
+            distributed.Queue.put = put
+
+        def teardown(self, worker):
+            distributed.Queue.put = self.put
+
+    client.register_plugin(DiesAfterEachCheckpoint(), "dies")
+    try:
+        (agent,) = dacenv.train(write_recipe(steps=1536, validations=6), client=client)
+    finally:
+        client.unregister_worker_plugin("dies")
+    assert steps_logged(agent) == [256, 512, 768, 1024, 1280, 1536]
+
+
+def test_training_that_only_kills_workers_ends_and_keeps_its_checkpoint(client):  # noqa: F811
+    def trainer(checkpoint, progress, log):
+        log(int(checkpoint.read_text()), {})
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    (path := Path("checkpoint")).write_text("7")
+    starts = []
+    with pytest.raises(dacenv.InputError, match="4 workers in a row died"):
+        on_worker(
+            client, trainer, checkpoint=path, progress=abs, log=lambda at, _: starts.append(at)
+        )
+    assert (starts, path.read_text()) == ([7] * 4, "7")
+
+
+def test_a_worker_given_up_for_dead_overwrites_no_checkpoint(client):  # noqa: F811
+    def trainer(checkpoint, progress, log):
+        checkpoint.write_text("later")
+        log(0, {})
+        queues = distributed.get_client().run_on_scheduler(
+            lambda dask_scheduler: {
+                name: each.maxsize
+                for name, each in dask_scheduler.extensions["queues"].queues.items()
+            }
+        )
+        for name in filter(queues.get, queues):
+            distributed.Queue(name).put({"from": "another", "share": 0, "checkpoint": b"earlier"})
+
+    on_worker(client, trainer, checkpoint=Path("checkpoint"), progress=abs, log=lambda *_: None)
+    assert Path("checkpoint").read_text() == "later"
