@@ -102,6 +102,7 @@ def real_number(
     what: str, given: Any, low: float = -math.inf, high: float = math.inf, *, above: bool = False
 ) -> float:
     """`given` as a finite float in [low, high], or in (low, high] if it must be `above` low."""
+    given = given.item() if isinstance(given, np.floating) else given  # 1e300 overflows a float32.
     if not _is_number(given) or not abs(given) < 1e300:
         raise InputError(f"{what} must be a finite number, not {show(given)}.", what)
     if not low <= float(given) <= high or (above and given == low):
