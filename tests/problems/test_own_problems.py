@@ -1,8 +1,10 @@
 """Users' own problems: Python functions, Numba functions and `ioh` problems."""
 
 import copy
+import itertools
 import math
 import pickle
+import random
 
 import gymnasium as gym
 import ioh
@@ -12,6 +14,7 @@ import pytest
 from agreement import assert_same_runs
 
 import dacenv
+from dacenv.agents import shipped
 
 GA_ENVS = ["GASwitch", "GARate", "GAControl"]
 
@@ -129,7 +132,8 @@ def test_failures_reach_the_user_intact(function, error, message, prepare):
 @pytest.mark.parametrize("value", [math.inf, -math.inf, 1e308, -1e308])
 def test_extreme_fitness_leaves_observations_bounded(value):
     for function in (lambda x: value, lambda x: value if x[0] else x.sum()):
-        steps = dacenv.trace("random", function, env="GAControl", n=20, target=19, runs=5)
+        problem = dacenv.custom(function, 20, target=19, baseline=10 if value > 0 else None)
+        steps = dacenv.trace("random", problem, env="GAControl", runs=5)
         assert np.all(np.abs(steps.select("^obs_.*$", "reward").to_numpy()) <= 1)
 
 
@@ -157,3 +161,157 @@ def test_an_env_with_an_own_problem_pickles(function):
     env.step([0.0])
     twin = pickle.loads(pickle.dumps(env))
     assert [twin.step([0.0])[4] for _ in range(4)] == [env.step([0.0])[4] for _ in range(4)]
+
+
+def changes(x):
+    return np.count_nonzero(np.diff(x))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"n": 20, "target": 2},
+        {"n": 5, "target": 0},
+        {"n": 20, "target": 19, "minimise": True},
+    ],
+)
+def test_a_target_that_random_strings_meet_is_refused(settings):
+    with pytest.raises(dacenv.InputError, match=r"already meet.*minimise=True"):
+        dacenv.evaluate("(1+1)EA>0", changes, **settings)
+
+
+def test_tiny_problems_and_targets_meant_to_be_easy_run():
+    for problem in (
+        *(dacenv.custom(ones, n, target=n) for n in (1, 2, 3)),
+        dacenv.custom(np.any, 2, target=1),
+        dacenv.custom(ones, 20, target=5, baseline=0),
+    ):
+        assert dacenv.evaluate("(1+1)EA>0", problem, runs=3, budget=999).success.all()
+
+
+@numba.njit
+def compiled_noise(x):
+    return x.sum() + (np.random.random() < 0.01)
+
+
+def noisy_functions():
+    rng, calls = np.random.default_rng(0), itertools.count()
+    return [
+        lambda x: x.sum() + rng.normal(),
+        lambda x: x.sum() + 1e-11 * random.random(),
+        lambda x: x.sum() + (rng.random() < 0.002),
+        lambda x: x.sum() + rng.normal() * (x.sum() > 45),
+        lambda x: x.sum() + next(calls) % 2,
+        compiled_noise,
+    ]
+
+
+@pytest.mark.parametrize("function", noisy_functions())
+def test_a_function_that_gives_one_string_two_values_is_refused(function):
+    with pytest.raises(dacenv.InputError, match="One string gave two values"):
+        dacenv.custom(function, 50, target=50, baseline=25)
+
+
+def test_noise_that_only_runs_meet_is_refused():
+    rng = np.random.default_rng(0)
+    goal = rng.integers(0, 2, 40)
+
+    def function(x):
+        right = np.sum(x == goal)
+        return right + rng.normal(0, 0.1) * (right > 37)
+
+    problem = dacenv.custom(function, 40, target=39.5)
+    with pytest.raises(dacenv.InputError, match="One string gave two values"):
+        dacenv.evaluate("(1+1)EA>0", problem)
+
+
+def content(function, n=100, **settings):
+    return dacenv.custom(function, n, **{"target": 1e18} | settings).content
+
+
+@pytest.mark.parametrize("n", [8, 100, 5000])
+def test_content_tells_apart_functions_that_agree_on_random_strings(n):
+    def leading(x):
+        return x.cumprod().sum()
+
+    unlike = [
+        *(ones, leading, lambda x: 1e12 + ones(x), lambda x: 1e12 + leading(x)),
+        *(lambda x, k=k: ones(x) if not n - k < ones(x) < n else zeros(x) for k in (2, 3)),
+        lambda x: min(leading(x), n - 1),
+        lambda x: ones(x) + 1e-4 * x[3] * x[5],
+        lambda x: 1 / int(ones(x)) if ones(x) < n else math.nan,
+    ]
+    found = [dacenv.custom(each, n, target=1e18, baseline=0).content for each in unlike]
+    assert len({*found, content(ones, n, target=-1, minimise=True)}) == len(unlike) + 1
+
+
+def test_content_depends_on_the_values_alone(python):
+    weights = np.linspace(-1, 1, 100)
+    assert content(lambda x: x @ weights) == content(lambda x: sum((x * weights * 3)[::-1]) / 3)
+    assert content(ones) == content(compiled_ones, name="other", target=90, budget=5)
+    done = python("-c", "import dacenv; print(dacenv.custom(sum, 100, target=100).content)")
+    assert done.stdout.strip() == content(ones)
+
+
+def test_a_problem_follows_a_change_to_its_functions_data():
+    data = {"weights": np.ones(20)}
+
+    def weighted(x):
+        return x @ data["weights"]
+
+    problem = dacenv.custom(weighted, 20, target=20)
+    before = dacenv.evaluate("(1+1)EA>0", problem, runs=5)
+    data["weights"][:5] = 2
+    after, fresh = (
+        dacenv.evaluate("(1+1)EA>0", each, runs=5, n=20, target=20) for each in (problem, weighted)
+    )
+    assert before.contents[0] != after.contents[0] == fresh.contents[0]
+    assert_same_runs(after, fresh)
+
+
+def test_a_functions_own_records_hold_only_the_runs():
+    values = []
+
+    def recorded(x):
+        values.append(x.sum())
+        return values[-1]
+
+    problem = dacenv.custom(recorded, 50, target=50, baseline=25, budget=30)
+    result = dacenv.evaluate("(1+1)EA>0", problem, runs=1)
+    assert (len(values), max(values)) == (30, result.best_fitness[0])
+
+
+def test_ioh_problems_are_known_without_being_called():
+    direction = ioh.OptimizationType.MIN
+    first, second = (
+        ioh.wrap_problem(f, "again", ioh.ProblemClass.INTEGER, 12, 1, direction, 0, 1)
+        for f in (ones, zeros)
+    )
+    result = dacenv.evaluate("(1+1)EA>0", second, target=0, runs=3)
+    assert second.state.evaluations == result.evaluations.sum()
+    assert result.contents[0] == content(zeros, 12, target=0, minimise=True)
+    with pytest.raises(dacenv.InputError, match="a name of its own"):
+        dacenv.evaluate("(1+1)EA>0", first, target=0)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_float32_setting_is_an_ordinary_number():
+    assert dacenv.custom(ones, 20, target=np.float32(18)).target == 18
+
+
+@pytest.mark.parametrize("name", ["f1", "F1", "onemax", "dsm_like"])
+def test_a_function_named_as_one_of_ours_stays_the_users(name, tmp_path):
+    problem = dacenv.custom(zeros, 100, target=100, name=name)
+    with pytest.raises(dacenv.InputError, match="dacenv tune"):
+        dacenv.evaluate("best-static", problem)
+    result = dacenv.evaluate("agent", problem, runs=2, log_improvements=True)
+    assert_same_runs(result, dacenv.evaluate("generalist", problem, runs=2))
+    dacenv.export_ioh(result.to_frame(), tmp_path / "ioh")
+    (index,) = (tmp_path / "ioh").rglob("*.json")
+    assert '"suite": "unknown_suite"' in index.read_text()
+
+    agent = dacenv.agents.load_agent(shipped.FOLDER / shipped.GENERALIST)
+    agent.settings = result.settings
+    with pytest.raises(dacenv.InputError, match="Name the problem"):
+        dacenv.evaluate(agent.save(tmp_path / "agent"))
+    assert_same_runs(dacenv.evaluate(tmp_path / "agent", problem, runs=2), result)
