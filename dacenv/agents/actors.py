@@ -132,7 +132,11 @@ class _Block(Actor):
                 around.restore()
                 alone = self.play(0, script)
                 self.play(1, other[-_OTHER_STEPS:])
-                if not all(map(_same, alone, self.play(0, script))):
+                run, rival, beside = self.run(0), self.run(1), []
+                for seen, unlike in zip(script, other[::-1], strict=False):
+                    _attempt(rival, unlike)
+                    beside.append(_attempt(run, seen))
+                if not all(map(_same, alone, beside)):
                     # A number that is still as it was may well change later.
                     numbers = [k for k, each in enumerate(around.values) if _is_plain(each)]
                     self.private = sorted({*around.changed(), *numbers[:_FEW]})
@@ -210,8 +214,8 @@ class _Block(Actor):
             raise InputError(
                 f"A run of {self.name} acts otherwise when it is played again alone, so it keeps "
                 "state or draws random numbers where dacenv cannot give each run its own. Write "
-                "it as a class that makes its state in __init__, and any generator too: "
-                "self.rng = np.random.default_rng().",
+                "it as a class that makes its state and self.rng = np.random.default_rng() in "
+                "__init__, and draws from that only in reset and __call__.",
                 "controller",
             )
 

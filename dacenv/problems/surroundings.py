@@ -226,6 +226,8 @@ class Surroundings:
                 return (), False
             self.places.append(_class_attributes(thing))
             return [*vars(thing).values(), *thing.__bases__], True
+        if isinstance(thing, types.GeneratorType):
+            return list(thing.gi_frame.f_locals.values()) if thing.gi_frame else [], False
         for kinds, attributes in _PARTS:
             if isinstance(thing, kinds):
                 return [getattr(thing, name, None) for name in attributes], own

@@ -59,6 +59,11 @@ class InClass:
         return self.level
 
 
+class ResettingClass(InClass):
+    def reset(self):
+        InClass.level = 0.6
+
+
 def in_default(seen, levels=[0.6]):  # noqa: B006
     levels.append(levels[-1] * 0.8)
     return levels[-1]
@@ -98,6 +103,7 @@ def in_batched(seen):
 in_batched.level = 0.6
 STATEFUL = [
     *(in_closure(), in_global, InClass, InClass(), in_default, in_attribute, in_batched),
+    ResettingClass,
     functools.partial(in_argument, {"level": 0.6}),
     *map(in_object, (Slots(), Cooling(), types.SimpleNamespace(level=0.6))),
     in_object(types.SimpleNamespace(level=np.array([0.6]))),
@@ -128,6 +134,18 @@ class Reseeding(Holding):
         self.rng = np.random.default_rng(0)
 
 
+class Yielding:
+    def __init__(self):
+        self.actions = self.draw(np.random.default_rng(0))
+
+    def draw(self, rng):
+        while True:
+            yield rng.uniform(-1, 1)
+
+    def __call__(self, seen):
+        return next(self.actions)
+
+
 def torch_uniform(seen):
     import torch
 
@@ -144,7 +162,7 @@ UNIFORM = [
     lambda seen: random.uniform(-1, 1),
     lambda seen: SPACE.sample(),
     batched(lambda seen: RNG.uniform(-1, 1, len(seen))),
-    torch_uniform,
+    *(Yielding, torch_uniform),
 ]
 
 
