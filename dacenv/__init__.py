@@ -35,13 +35,13 @@ if TYPE_CHECKING:
     from dacenv.evaluation.contract import check_contract
     from dacenv.evaluation.replaying import replay
     from dacenv.evaluation.traces import trace
+    from dacenv.evaluation.tuning import tune
     from dacenv.iohprofiler.exporting import export_ioh
     from dacenv.iohprofiler.importing import read_ioh
     from dacenv.results.rows import to_frame
     from dacenv.results.store import load_results
     from dacenv.studies.runner import run_study
     from dacenv.training.training import train
-    from dacenv.training.tuning import tune
 
 __version__ = RELEASE
 __all__ = [
@@ -92,7 +92,7 @@ _LAZY = {
     "load_results": "results.store",
     "run_study": "studies.runner",
     "train": "training.training",
-    "tune": "training.tuning",
+    "tune": "evaluation.tuning",
 }
 
 

@@ -41,7 +41,4 @@ def built_in_envs():
     """By id, without the algorithms that tests have defined."""
     from dacenv.runtime.registry import TASKS
 
-    def module(task):
-        return (task.CODE.algorithm if hasattr(task, "CODE") else task).__module__
-
-    return {key: task for key, task in TASKS.items() if module(task).startswith("dacenv.")}
+    return {key: task for key, task in TASKS.items() if task.IS_OURS}

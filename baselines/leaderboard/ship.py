@@ -14,7 +14,7 @@ from dacenv.agents import load_agent
 from dacenv.agents.shipped import FOLDER
 from dacenv.baselines.chosen import store_choices
 from dacenv.cli.output import progress_bar
-from dacenv.training.tuning import best_of
+from dacenv.evaluation.tuning import best_of
 
 RECIPES = tables.ROOT.parent / "agents" / "recipes"
 # By recipe, the name under which its agents ship.

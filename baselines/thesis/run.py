@@ -11,9 +11,9 @@ from dacenv.analysis.statistics import aggregate
 from dacenv.baselines import OneShot
 from dacenv.baselines.chosen import store_choices
 from dacenv.envs.levels import GROWTH_RULES
+from dacenv.evaluation.predictions import shortlist
+from dacenv.evaluation.tuning import best_of
 from dacenv.results.estimates import estimate_text, percentile_interval, resampled_ratios
-from dacenv.training.predictions import shortlist
-from dacenv.training.tuning import best_of
 
 HERE = Path(__file__).parent
 KINDS = ("best-static", "one-shot-ert", "one-shot-auc")

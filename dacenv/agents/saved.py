@@ -15,7 +15,7 @@ from dacenv.baselines.controller import Controller, Plan, Request
 from dacenv.envs.wrapping import Interface
 from dacenv.errors import InputError, as_list, show
 from dacenv.files import read_bytes, replacing
-from dacenv.references import is_reference
+from dacenv.problems.lookup import is_ours
 from dacenv.runtime.policies import Policy
 from dacenv.runtime.registry import stored_task_type
 
@@ -46,7 +46,7 @@ class Agent(Controller):
         home = Home(stored_task_type(self.env, f"{self.name} was trained on"), self.settings)
         # Importing what a shared file names would run a stranger's code.
         trained_on = as_list("problem", self.settings.get("problem"))
-        if "problem" not in request.settings and any(map(is_reference, trained_on)):
+        if "problem" not in request.settings and not all(map(is_ours, trained_on)):
             raise InputError(
                 f"{self.name} was trained on {show(trained_on)}. Name the problem to run it on."
             )

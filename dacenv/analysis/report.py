@@ -17,8 +17,10 @@ from dacenv.analysis.report_figures import CASE_PICTURES, Picture, overview_pict
 from dacenv.analysis.significance import significance
 from dacenv.analysis.tables import csv_text, latex_text, readable
 from dacenv.errors import InputError
+from dacenv.evaluation.replaying import confirm
 from dacenv.files import replacing
 from dacenv.results.measures import MEASURES
+from dacenv.results.rows import upgraded
 
 # Given the cells of every case, further figures for some of them: (cell, caption, figure).
 Illustrator: TypeAlias = Callable[[list[Cell]], Iterable[tuple[Cell, str, Figure]]]
@@ -157,6 +159,10 @@ def write_report(
     """Write the report on the runs `frame` into the folder `out`, or as the page `out`."""
     page = Path(out) if Path(out).suffix.lower() == ".html" else Path(out, PAGE)
     _check_target(page)
+    frame = upgraded(frame)
+    if frame["release"].drop_nulls().n_unique() > 1:  # Runs of several releases must be alike.
+        for rows in frame.partition_by("release"):
+            confirm(rows)
     cells = split_cells(frame)
     baseline = None if baseline is None else find_baseline(cells, baseline)
     groups = ([cell for cell in cells if cell.case.measure_name == name] for name in MEASURES)

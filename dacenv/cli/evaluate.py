@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections import defaultdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -62,9 +63,10 @@ def evaluate(
     check_wrappers_used([evaluation], wrappers)
     (result,) = _run([evaluation], runs, seed, out, workers=workers, device=device)
     if json:
-        output.print_json(output.summary(result))
+        summaries = list(map(output.summary, result.by_problem()))
+        output.print_json(summaries if len(summaries) > 1 else summaries[0])
     else:
-        output.print_results([result])
+        output.print_results(result.by_problem())
 
 
 def _contests(
@@ -88,12 +90,15 @@ def _contests(
 def compare(
     controllers: Annotated[
         list[str] | None,
-        typer.Argument(help="Names, saved agents, module:name, results or IOHprofiler folders."),
+        typer.Argument(help="Names, saved agents, module:name, results or IOHprofiler data."),
     ] = None,
     references: Annotated[
         bool | None,
         typer.Option(help="Add the reference controllers; by default only to a lone one."),
     ] = None,
+    tune: Annotated[
+        bool, typer.Option(help="Find the references that were chosen for other problems or goals.")
+    ] = False,
     env: EnvId = None,
     wrappers: Wrappers = None,
     runs: Runs = 100,
@@ -106,15 +111,19 @@ def compare(
 ) -> None:
     """Run controllers on the same seeds, and print them best first, beside any stored results."""
     settings |= {"wrappers": wrappers} if wrappers else {}
+    settings |= {"tune": {"workers": workers, "device": device}} if tune else {}
     contests = _contests(controllers or [], env, references, settings)
     evaluations = [each for own, _ in contests for each in own]
     fresh = iter(_run(evaluations, runs, seed, out, workers=workers, device=device))
-    tables = [
-        sorted([*itertools.islice(fresh, len(own)), *stored], key=standing)
-        for own, stored in contests
-    ]
+    tables: dict[Any, list[Result]] = defaultdict(list)
+    for own, stored in contests:
+        for result in (*itertools.islice(fresh, len(own)), *stored):
+            for part in result.by_problem():
+                tables[part.problems[0], part.sizes[0]].append(part)
+    for table in tables.values():
+        table.sort(key=standing)
     if json:
-        output.print_json([output.summary(result) for table in tables for result in table])
+        output.print_json([output.summary(result) for table in tables.values() for result in table])
     else:
-        for table in tables:
+        for table in tables.values():
             output.print_results(table)

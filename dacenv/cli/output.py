@@ -22,7 +22,6 @@ _UNWRAPPED = 1000  # Columns of output that goes to a file or a pipe.
 _HEADINGS = {
     "ert": "ERT",
     "auc": "AUC",
-    "success": "success",
     "all_phases": "all phases solved",
     "phases_solved": "share solved",
 }
@@ -102,5 +101,11 @@ def print_results(results: Sequence[Result]) -> None:
         + [estimate_text(key, each[key]) if key in each else "" for key in keys]
         for result, each in zip(results, estimates, strict=True)
     ]
-    headings = ["controller", "problem", "n", "runs", *(_HEADINGS[key] for key in keys)]
+    headings = [
+        "controller",
+        "problem",
+        "n",
+        "runs",
+        *(_HEADINGS.get(key, results[0].measure.success) for key in keys),
+    ]
     print_table(headings, rows, "In brackets: 95% intervals")

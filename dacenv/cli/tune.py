@@ -22,7 +22,7 @@ def tune(
     **settings: Any,
 ) -> None:
     """Find a reference controller for any problem and size, and print its full name."""
-    from dacenv.training import tuning
+    from dacenv.evaluation import tuning
 
     shown = 0.0
     with output.progress_bar("Tuning", 1) as advance:

@@ -92,7 +92,7 @@ def local_copy(_: Any, record: Any) -> Any:
 @intrinsic
 def write_back(_: Any, record: Any, copy: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        _copy_record(builder, *arguments, record.size)
+        _copy_record(builder, arguments[0], arguments[1], record.size)
         return context.get_dummy_value()
 
     return types.none(record, record), emit

@@ -1,6 +1,6 @@
 """Numba would optimise each inner function, and make machine code for it, at every level of calls.
 
-Only a kernel is ever run, so this pipeline leaves both to the kernel. That saves a third of the time.
+Only a kernel is ever run, so this pipeline leaves both to the kernel. It is a third quicker.
 """
 
 from typing import Any

@@ -1,28 +1,90 @@
 """`compare`: controllers side by side, and beside the reference controllers that apply."""
 
 import contextlib
-from collections import Counter
+import logging
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from dacenv.errors import NotApplicableError
+from dacenv.baselines.chosen import NotChosenError
+from dacenv.errors import InputError, NotApplicableError, flag
 from dacenv.evaluation.evaluation import Evaluation, check_wrappers_used, evaluation_seeds
+from dacenv.results.cases import Case
 from dacenv.results.result import Result
 from dacenv.runtime.settings import Role
+from dacenv.runtime.task import Task
+
+_TUNED_EVALUATIONS, _TUNED_BUDGETS, _PYTHON_SLOWER = 5e8, 5000, 20
 
 
-def references(first: Evaluation, wrappers: Any) -> list[Evaluation]:
-    """Every reference controller that applies to the problems of `first`, ready to run on them."""
+def references(
+    first: Evaluation, wrappers: Any, taken: set[str], tune: dict[str, Any] | None
+) -> list[Evaluation]:
+    """The reference controllers on the problems of `first`. It says which do not apply, and why."""
     task, found, wanted = first.task, [], first.task.references()
-    keywords = task.keywords()
+    keywords, left_out = task.keywords(), defaultdict(list)
     shared = task.having(Role.PROBLEM | Role.GOAL | Role.REWARD, keywords) | task.terms()
     if task.actions.choices != (1,):  # Else it has no actions to draw from, unlike its family.
         wanted["random"] = keywords | {"env": type(task), "wrappers": first.wrappers and wrappers}
-    for name, own in wanted.items():
-        with contextlib.suppress(NotApplicableError):
-            found.append(Evaluation.of(name, **shared | own))
+    for name in (name for name in wanted if name not in taken):
+        try:
+            try:
+                found.append(Evaluation.of(name, **shared | wanted[name]))
+            except NotChosenError:
+                if tune is None:
+                    raise
+                found.append(_tuned(name, task, shared | wanted[name], tune))
+        except NotChosenError:
+            left_out["chosen for other problems or goals; --tune, or tune=True, finds them"].append(
+                name
+            )
+        except InputError:
+            left_out["not made for these problems or settings"].append(name)
+    for reason, names in left_out.items():
+        logging.getLogger("dacenv").warning("Left out %s: %s.", ", ".join(names), reason)
     return found
+
+
+def _tuned(name: str, task: Task, settings: dict[str, Any], how: dict[str, Any]) -> Evaluation:
+    """Under its full name, with the one that it stands for as a label."""
+    from dacenv.evaluation.tuning import tune
+
+    effort = 1 if task.releases_gil else 1 / _PYTHON_SLOWER
+    evaluations = effort * min(_TUNED_EVALUATIONS, _TUNED_BUDGETS * int(task.budgets.max()))
+    found = tune(name, runs=int(100 * effort), evaluations=evaluations, **how, **settings)
+    return replace(Evaluation.of(found, **settings), name=f"{found} [{name}]")
+
+
+def _cases(evaluation: Evaluation) -> list[tuple[int, Case]]:
+    return [(row["instance"], Case.of(row)) for row in evaluation.case_rows()]
+
+
+def _on_one_problem(
+    controllers: Sequence[Any], env: Any, wrappers: Any, settings: dict[str, Any]
+) -> list[Evaluation]:
+    """Where the user is silent, a controller brings a problem of its own. One must serve all."""
+
+    def prepared(**more: Any) -> list[Evaluation]:
+        return [Evaluation.of(each, env, wrappers, **settings | more) for each in controllers]
+
+    found = prepared()
+    if all(_cases(each) == _cases(found[0]) for each in found[1:]):
+        return found
+    usual = _cases(Evaluation.of("random"))[0][1][:2]
+    for source in sorted(found, key=lambda each: _cases(each)[0][1][:2] == usual):
+        with contextlib.suppress(NotApplicableError):
+            goals = source.task.having(Role.PROBLEM | Role.GOAL, source.task.keywords())
+            default = {key: each.default for key, each in source.task.SETTINGS.items()}
+            again = prepared(
+                **{k: each for k, each in goals.items() if each is not default[k] or k in settings}
+            )
+            if all(_cases(each) == _cases(again[0]) for each in again[1:]):
+                return again
+    names = ", ".join(f"{each.name} on {each.task.problems[0].name}" for each in found)
+    raise InputError(
+        f"These would not run under the same terms: {names}. Give one problem for all."
+    )
 
 
 def contenders(
@@ -30,14 +92,17 @@ def contenders(
     env: Any = None,
     with_references: bool | None = None,
     wrappers: Any = None,
+    tune: dict[str, Any] | None = None,
     **settings: Any,
 ) -> list[Evaluation]:
-    """The evaluations behind `compare`, each under a name of its own."""
-    found = [Evaluation.of(controller, env, wrappers, **settings) for controller in controllers]
-    if len(found) < 2 if with_references is None else with_references:
+    """The evaluations behind `compare`, each under a name of its own.
+
+    With `tune`, the keywords for tuning, it finds the references that were not chosen for here.
+    """
+    found = _on_one_problem(controllers, env, wrappers, settings)
+    if (len(found) < 2 or tune is not None) if with_references is None else with_references:
         first = found[0] if found else Evaluation.of("random", env, **settings)
-        taken = {each.name for each in found}
-        found += [each for each in references(first, wrappers) if each.name not in taken]
+        found += references(first, wrappers, {each.name for each in found}, tune)
     check_wrappers_used(found, wrappers)
     seen: Counter[str] = Counter()
     for index, each in enumerate(found):
@@ -54,16 +119,21 @@ def compare(
     runs: int = 100,
     seed: int = 0,
     with_references: bool | None = None,
+    tune: bool = False,
     workers: int | None = None,
     device: str = "cpu",
     log_improvements: bool = False,
     **settings: Any,
 ) -> list[Result]:
-    """Evaluate `controllers` on the same seeds. A lone one meets all references that apply."""
+    """Evaluate `controllers` on the same seeds. A lone one meets all references that apply.
+
+    With `tune`, references that were chosen for other problems or goals are found for these.
+    """
     if len(controllers) == 1 and isinstance(controllers[0], list | tuple):
         controllers = tuple(controllers[0])
-    seeds = evaluation_seeds(runs, seed)
+    seeds, how = evaluation_seeds(runs, seed), dict[str, Any](workers=workers, device=device)
+    tuning = how if flag("tune", tune) else None
     return [
-        each.run(seeds, workers=workers, device=device, log_improvements=log_improvements)
-        for each in contenders(controllers, env, with_references, wrappers, **settings)
+        each.run(seeds, log_improvements=log_improvements, **how)
+        for each in contenders(controllers, env, with_references, wrappers, tuning, **settings)
     ]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import cloudpickle
 import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -142,8 +143,6 @@ def _same_info(ours: dict[str, Any], theirs: dict[str, Any]) -> None:
 
 
 def a_copy_goes_on_identically(subject: Subject) -> None:
-    import cloudpickle  # Gymnasium brings it. It also takes a class that no module holds.
-
     for clone in (copy.deepcopy, lambda env: pickle.loads(cloudpickle.dumps(env))):
         env = subject.single()
         seed = max(range(8), key=lambda seed: len(play(env, seed)))

@@ -9,14 +9,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from dacenv.baselines.controller import Random, Rule, Static
+from dacenv.baselines.one_shot import OneShot
 from dacenv.errors import InputError, as_list, show
+from dacenv.evaluation.controllers import built_in_controller
 from dacenv.evaluation.evaluation import Evaluation
 from dacenv.references import is_reference
 from dacenv.results.result import Result
 from dacenv.results.rows import ADDED, IMPORTED, SCHEMA
-from dacenv.runtime.registry import stored_task_type
+from dacenv.runtime.registry import TASKS, stored_task_type
 
 _LABEL = re.compile(r" (\[[^][]*\]|\(\d+\))$")  # What a study or `compare` adds to a name.
+_MOST_REPLAYS, _REPLAYS_EACH = 40, 2
+
+
+class ChangedError(InputError):
+    """A stored run no longer comes out as it did."""
 
 
 def replay(
@@ -40,22 +48,50 @@ def replay(
             _refuse_code("problem", each)
     else:
         settings["problem"] = problem
-    if row.get("wrappers") and not wrappers:
-        raise InputError(f"This run went through the wrappers {row['wrappers']}. Pass them again.")
     env = stored_task_type(row["env"], "This run was made on")
     evaluation = replace(
         Evaluation.of(controller, env, wrappers, **settings), name=row["controller"]
     )
+    if row.get("wrappers") and not evaluation.wrappers:
+        raise InputError(f"This run went through the wrappers {row['wrappers']}. Pass them again.")
     seeds = np.array([row["seed"]], np.int64)
     result = evaluation.run(seeds, log_improvements=evaluation.logs(None))
     times = result.hitting_times[0]
     made = result.evaluations[0], result.best_fitness[0], times[~np.isnan(times)].tolist()
     if made != (row["evaluations"], row["best_fitness"], list(row["hitting_times"])):
-        raise InputError(
+        raise ChangedError(
             f"This run of {row['controller']} on {row['problem']} does not come out as stored. The "
-            "controller or the problem has changed since, or draws random numbers of its own."
+            "controller, the problem or dacenv has changed since."
         )
     return result
+
+
+def confirm(rows: pl.DataFrame, problem: Any = None) -> set[str]:
+    """Replay some of the runs that their name alone defines, and return their problems' names.
+
+    That leaves out agents and other choices, which a release may make anew. Runs on a user's
+    function are replayed if `problem` is that.
+    """
+    rows = rows.filter(
+        pl.col("env").is_in(TASKS), pl.col("content").is_null() | (problem is not None)
+    )
+    names = [name for name in rows["controller"].unique() if _is_defined(_LABEL.sub("", name))]
+    place = pl.int_range(pl.len())
+    rows = rows.filter(pl.col("controller").is_in(names), pl.col("wrappers").list.len() == 0)
+    rows = rows.with_columns(
+        turn=pl.min_horizontal(place.over("controller"), place.over("problem"))
+    )
+    chosen = rows.filter(pl.col("turn") < _REPLAYS_EACH).sort("turn").head(_MOST_REPLAYS)
+    for row in chosen.iter_rows(named=True):
+        replay(row, problem=problem if row["content"] else None)
+    return set(chosen["problem"])
+
+
+def _is_defined(name: str) -> bool:
+    try:
+        return isinstance(built_in_controller(name), Static | Rule | Random | OneShot)
+    except InputError:  # A user's own name may start like ours.
+        return False
 
 
 def _checked(row: Any) -> Mapping[str, Any]:

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import re
-import tempfile
 import warnings
 from collections import defaultdict
 from pathlib import Path
@@ -16,6 +15,7 @@ import polars as pl
 from dacenv.analysis.cells import Cell, split_cells
 from dacenv.analysis.rows import as_result
 from dacenv.errors import InputError, show
+from dacenv.files import scratch
 from dacenv.problems.kinds.pbo import PBOProblem
 from dacenv.results.cases import SETTINGS, Case
 from dacenv.results.measures import MEASURES
@@ -148,8 +148,7 @@ def export_ioh(frame: pl.DataFrame, out: str | os.PathLike[str]) -> int:
         if any(other.case.n == cell.case.n for other in sizes):
             raise InputError(f"Two controllers would be exported as {show(name)}. Rename one.")
         sizes.append(cell)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".") as temporary:
+    with scratch(out) as temporary:
         whole = Path(temporary, "export")
         for place, (name, functions) in enumerate(algorithms.items(), 1):
             for number, sizes in functions.items():

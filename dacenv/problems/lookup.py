@@ -93,3 +93,8 @@ def name_of(given: Any) -> str:
         return str(problem(given).name)
     found = import_reference(given)
     return found.name if isinstance(found, Problem) else str(given).strip()
+
+
+def is_ours(given: Any) -> bool:
+    """Whether a stored name stands for a built-in problem, and so for no code of a user's."""
+    return any(kind.claims(given) and kind.names() for kind in KINDS)

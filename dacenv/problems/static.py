@@ -91,6 +91,10 @@ class StaticProblem(Problem):
         bits = unpack(own.copy() if self.inverted is None else own ^ self.inverted, self.n)
         return bits if self.permutation is None else bits[..., np.argsort(self.permutation)]
 
+    def check_target(self, target: float) -> None:
+        """Raise if a run to this target could only mislead."""
+        return
+
     def raise_failure(self, bits: NDArray[np.int64]) -> None:
         """Raise the error for which the engine stopped at `bits`."""
         raise FloatingPointError(f"{self.name} returned NaN for {''.join(map(str, bits))}")

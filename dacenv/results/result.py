@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dacenv.errors import InputError
 from dacenv.results import estimates
 from dacenv.results.estimates import Estimate
 from dacenv.results.measures import HITTING_TIMES, Measure
@@ -72,9 +73,28 @@ class Result:
                 columns[key] = np.concatenate(shares)
         return replace(parts[0], **columns)
 
+    def by_problem(self) -> list["Result"]:
+        """A result for each problem and size that the runs have drawn."""
+        if np.all(self.sizes == self.sizes[0]) and np.all(self.problems == self.problems[0]):
+            return [self]
+        places = set(zip(self.problems, self.sizes.tolist(), strict=True))
+        masks = (
+            (self.problems == name) & (self.sizes == n)
+            for name, n in sorted(places, key=lambda place: (len(place[0]), place))
+        )
+        return [self.part(np.flatnonzero(mask)) for mask in masks]
+
+    def _lengths(self) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        if len(self.by_problem()) > 1:
+            raise InputError(
+                "These runs are of several problems or sizes, which have an ERT each. "
+                "Take it from each of result.by_problem()."
+            )
+        return self.evaluations, self.success
+
     @property
     def ert(self) -> float:
-        return estimates.ert(self.evaluations, self.success)
+        return estimates.ert(*self._lengths())
 
     @property
     def phases_solved(self) -> NDArray[np.float64]:
@@ -83,7 +103,7 @@ class Result:
         return np.asarray(np.isfinite(self.hitting_times).sum(axis=1) / counted)
 
     def ert_interval(self, confidence: float = 0.95) -> tuple[float, float]:
-        return estimates.ert_estimate(self.evaluations, self.success, confidence)[1:]
+        return estimates.ert_estimate(*self._lengths(), confidence)[1:]
 
     def auc_interval(self, confidence: float = 0.95) -> tuple[float, float]:
         return estimates.mean_estimate(self.auc, confidence)[1:]
@@ -91,7 +111,7 @@ class Result:
     def estimates(self) -> dict[str, Estimate]:
         """The figures that suit the measure, with 95% intervals."""
         ways = {
-            "ert": lambda: estimates.ert_estimate(self.evaluations, self.success),
+            "ert": lambda: estimates.ert_estimate(*self._lengths()),
             "auc": lambda: estimates.mean_estimate(self.auc),
             "success": lambda: estimates.share_estimate(self.success),
             "all_phases": lambda: estimates.share_estimate(self.phases_solved == 1),
@@ -106,13 +126,16 @@ class Result:
         return to_frame(self)
 
     def __repr__(self) -> str:
+        if len(parts := self.by_problem()) > 1:
+            return "\n".join(f"{repr(each)[:-1]}, at n = {each.sizes[0]}>" for each in parts)
         figures = [f"AUC {self.auc.mean():.4f}"]
         if self.measure.has_ert:
             figures.insert(0, f"ERT {self.ert:,.0f}")
         else:
             figures.append(f"{self.phases_solved.mean():.0%} of {self.measure.goal}")
-        problems = ", ".join(dict.fromkeys(self.problems))
-        return f"<{self.controller} on {problems}: {len(self):,} runs, {', '.join(figures)}>"
+        return (
+            f"<{self.controller} on {self.problems[0]}: {len(self):,} runs, {', '.join(figures)}>"
+        )
 
 
 def standing(result: Result) -> tuple[float, float]:

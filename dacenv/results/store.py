@@ -12,7 +12,7 @@ import polars as pl
 from dacenv.errors import InputError, one_of
 from dacenv.files import locked
 from dacenv.results import files
-from dacenv.results.inventory import ConflictError, Identity, Inventory, is_known
+from dacenv.results.inventory import ConflictError, Identity, Inventory, Place, is_known
 from dacenv.results.result import Result
 from dacenv.results.rows import SCHEMA, to_frame
 
@@ -37,12 +37,11 @@ class Store:
         self._frames.append(frame := to_frame(result, first_run))
         self._bytes += int(frame.estimated_size())
 
-    def upgrade(self, confirmed: Sequence[Identity]) -> None:
+    def upgrade(self, confirmed: Sequence[Identity], contents: dict[Place, str]) -> None:
         """Rewrite the files of an earlier format, so that all have the same columns.
 
-        Rows that lack digests get those of the identities that a replay has `confirmed`.
+        Rows that lack digests get those of the controllers and problems that replays confirmed.
         """
-        contents = {place: case.content for each in confirmed for place, case in each.cases}
         behaviours = {(e.controller, place): e.behaviour for e in confirmed for place, _ in e.cases}
 
         def completed(rows: pl.DataFrame) -> pl.DataFrame:
@@ -96,7 +95,7 @@ def open_store(folder: str | os.PathLike[str], wanted: Sequence[Identity]) -> It
                 inventory.admit(identity)
         except ConflictError as error:
             raise InputError(f"{folder} already holds {error}. Choose another folder.") from error
-        for path in folder.glob(f".{files.PATTERN}.*.tmp"):  # A killed process was writing these.
+        for path in folder.glob(f".{files.PATTERN}.*.tmp"):  # Left by a kill of release 0.1.0.
             path.unlink()
         for path, error_text in damaged.items():
             aside = path.replace(path.with_suffix(".damaged"))

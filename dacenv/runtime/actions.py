@@ -59,7 +59,7 @@ class Actions:
             return False
         values = action.tolist()
         if self.continuous:
-            for value in values:
+            for value in values:  # noqa: SIM110 - `all` would slow each step.
                 if type(value) is not float or not -1 <= value <= 1:
                     return False
             return True

@@ -30,7 +30,8 @@ class Observations(dict[str, Observation]):
             "wanted, seen = task.rules[0].observed, on_stack(0.0)",
             *(f"if wanted >> {k} & 1: seen[{k}] = f{k}(run)" for k in range(len(self._functions))),
             "for column in range(len(row)):",
-            "    if task.observed[column].code >= 0: row[column] = seen[task.observed[column].code]",
+            "    code = task.observed[column].code",
+            "    if code >= 0: row[column] = seen[code]",
         ]
         functions = {f"f{k}": function for k, function in enumerate(self._functions)}
         return written_out("run, task, row", lines, on_stack=on_stack, **functions)

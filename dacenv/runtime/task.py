@@ -59,6 +59,7 @@ class Task(abc.ABC):
 
     SETTINGS: ClassVar[dict[str, Setting]]
     VERSION: ClassVar[int] = 0
+    IS_OURS: ClassVar[bool] = True  # Or else a user's.
     FAMILY: ClassVar[str]
     PROBLEMS: ClassVar[type[Problem]]  # What the family can run.
     MEASURE: ClassVar[Measure]

@@ -76,6 +76,11 @@ class PlannedCell:
     def compiled(self) -> bool:
         return isinstance(self.acting, Policy)
 
+    @property
+    def has_own_code(self) -> bool:
+        own_problem = any(case.content for _, case in self.identity.cases)
+        return own_problem or not self.compiled or not self.kind.IS_OURS
+
     def evaluation(self) -> Evaluation:
         acting = self.acting if self.compiled else copy.copy(self.acting)  # An actor has state.
         own = self.identity

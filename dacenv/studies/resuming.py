@@ -7,13 +7,20 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from dacenv.errors import InputError
+from dacenv.evaluation.replaying import confirm
+from dacenv.results.cases import UNKNOWN
+from dacenv.results.files import read_rows
+from dacenv.results.inventory import Place
 from dacenv.results.result import Result
 from dacenv.results.store import FILE_BYTES, Store, open_store
 from dacenv.studies.cells import PlannedCell
 
-_REPLAYS = 4  # For each controller and each problem. A cell that is to grow gets one besides.
+# Each controller and problem gets a replay, and so many if users' code may have been edited.
+# A cell that is to grow gets one in any case.
+_REPLAYS = 4
 
 
 @contextlib.contextmanager
@@ -24,11 +31,29 @@ def open_for(folder: str | os.PathLike[str], cells: Sequence[PlannedCell]) -> It
         growing = {cell for cell in cells if missing(store, cell)}
         for cell in stored:
             parts = [cell.identity.controller, *(place[:2] for place, _ in cell.identity.cases)]
-            count = max(cell in growing, _REPLAYS - min(replayed[part] for part in parts))
+            wanted = _REPLAYS if cell.has_own_code else 1
+            count = max(cell in growing, wanted - min(replayed[part] for part in parts))
             replayed.update(dict.fromkeys(parts, _check(store, cell, count)))
         if growing:
-            store.upgrade([cell.identity for cell in stored])
+            store.upgrade([cell.identity for cell in stored], _same_functions(store, cells, stored))
         yield store
+
+
+def _same_functions(
+    store: Store, cells: Sequence[PlannedCell], stored: list[PlannedCell]
+) -> dict[Place, str]:
+    """The digest of each problem on which a replay has agreed, be it of another cell."""
+    found = {place: case.content for cell in stored for place, case in cell.identity.cases}
+    for path in store.inventory.incomplete:
+        rows = read_rows(path).filter(pl.col("content").str.starts_with(UNKNOWN))
+        for cell in cells if len(rows) else ():
+            for (place, case), problem in zip(
+                cell.identity.cases, cell.keywords["problem"], strict=True
+            ):
+                own = dict(zip(("problem", "n", "instance"), place, strict=True))
+                if place not in found and case.content and confirm(rows.filter(**own), problem):
+                    found[place] = case.content
+    return found
 
 
 def missing(store: Store, cell: PlannedCell) -> list[range]:

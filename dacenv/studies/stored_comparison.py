@@ -1,5 +1,6 @@
 """Comparing controllers with stored results and IOHprofiler data, like with like."""
 
+import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,14 +13,15 @@ from dacenv.analysis.cells import Cell, split_cells
 from dacenv.errors import InputError, as_list, show, whole_number
 from dacenv.evaluation.comparison import contenders
 from dacenv.evaluation.evaluation import Evaluation
+from dacenv.evaluation.replaying import confirm
 from dacenv.iohprofiler.importing import read_ioh
 from dacenv.problems.lookup import name_of
 from dacenv.references import is_reference
-from dacenv.results.cases import Case
+from dacenv.results.cases import UNKNOWN, Case
 from dacenv.results.result import Result
 from dacenv.results.rows import IMPORTED
 from dacenv.results.store import load_results
-from dacenv.runtime.registry import all_settings
+from dacenv.runtime.registry import all_settings, stored_task_type
 from dacenv.runtime.settings import Role
 
 
@@ -39,10 +41,12 @@ def contests(
     **settings: Any,
 ) -> list[Contest]:
     """One for each problem and size in the data, of those that `settings` select."""
-    wrappers = settings.pop("wrappers", None)
+    wrappers, tune = settings.pop("wrappers", None), settings.pop("tune", None)
     frames = [_selected(folder, settings) for folder in folders]
+    if controllers or with_references is not False or len(frames) > 1:
+        frames = [_confirmed(rows, settings) for rows in frames]
     like = pl.concat(frames) if frames else None
-    frames += [read_ioh(path, like, **settings) for path in ioh_data]
+    frames += [read_ioh(ioh_data, like, **settings)] if ioh_data else []
     by_problem = defaultdict(list)
     for cell in split_cells(pl.concat(frames)):
         by_problem[cell.case.problem, cell.case.n].append(cell)
@@ -51,7 +55,7 @@ def contests(
         for cell in stored:
             _check_alike(stored[0], cell.controller, cell.case)
         wanted = len(controllers) + len(stored) < 2 if with_references is None else with_references
-        found.append(_contest(stored, controllers, env, wanted, wrappers, settings))
+        found.append(_contest(stored, controllers, env, wanted, wrappers, tune, settings))
     return found
 
 
@@ -71,19 +75,34 @@ def _selected(folder: str, settings: dict[str, Any]) -> pl.DataFrame:
     return rows
 
 
+def _confirmed(rows: pl.DataFrame, settings: dict[str, Any]) -> pl.DataFrame:
+    """The rows, once a replay agrees. Those that lack their function's digest then get it."""
+    confirm(rows)
+    old = rows.filter(pl.col("content").str.starts_with(UNKNOWN))
+    if len(old) and is_reference(given := settings.get("problem")) and confirm(old, given):
+        first = old.row(0, named=True)
+        own = json.loads(first["settings"]) | {"problem": given}
+        task = stored_task_type(first["env"], "These runs were made on")(**own)
+        return rows.with_columns(
+            pl.col("content").replace(first["content"], task.problems[0].content)
+        )
+    return rows
+
+
 def _contest(
     stored: list[Cell],
     controllers: Sequence[Any],
     env: str | None,
     with_references: bool,
     wrappers: Any,
+    tune: Any,
     given: dict[str, Any],
 ) -> Contest:
     evaluations = []
     asks = [key for key, each in all_settings().items() if each.role & (Role.GOAL | Role.TERM)]
     if controllers or with_references or given.keys() & asks:
         settings = _settings_like(stored, given)
-        evaluations = contenders(controllers, env, with_references, wrappers, **settings)
+        evaluations = contenders(controllers, env, with_references, wrappers, tune, **settings)
         for each in evaluations or [Evaluation.of("random", env, **settings)]:
             _check_alike(stored[0], "this command", Case.of(each.case_rows()[0]))
     taken, asked = {cell.controller for cell in stored}, len(controllers)

@@ -89,6 +89,8 @@ def load_checkpoint(path: Path, model: Any) -> Record:
         }
         return Record(**state["record"], best=Policy(**form, weights=arrays["best"]))
     except (safetensors.SafetensorError, ValueError, KeyError, TypeError, RuntimeError) as error:
+        if "allocate memory" in str(error):  # The file is sound, and must not be deleted.
+            raise
         raise InputError(
             f"Cannot resume from {path}: {error}. Delete it to train this seed from the start."
         ) from error

@@ -24,6 +24,7 @@ from dacenv.runtime.policies import Policy
 from dacenv.runtime.seeds import derive_seeds
 from dacenv.training.checkpoints import Record, load_checkpoint, save_checkpoint
 from dacenv.training.learner_options import LearnerOptions, PPOOptions
+from dacenv.training.sameness import check_validation
 from dacenv.training.validation import merit, validate
 
 _ONE_LEARNER = threading.Lock()
@@ -154,6 +155,9 @@ def learn(
     """
     model = build_model(side, options, seed, workers)
     record = load_checkpoint(checkpoint, model) if checkpoint and checkpoint.exists() else Record()
+    if checkpoint and record.best:
+        about = {"validation": record.best_scores, "validation_runs": options.validation_runs}
+        check_validation(side, record.best, about | {"seed": seed}, checkpoint)
     _seed_from(model, seed)
     earlier, origin = record.evaluations, time.process_time() - record.cpu_seconds
 

@@ -16,6 +16,7 @@ from dacenv.files import locked, read_bytes, replacing
 from dacenv.runtime.batch import Batch
 from dacenv.runtime.policies import Policy
 from dacenv.runtime.threads import check_stop, in_parallel, worker_count
+from dacenv.training import sameness
 from dacenv.training.recipe import Trainee, checked_seeds, read_recipe, trainees_of
 from dacenv.training.search import search
 
@@ -44,6 +45,7 @@ def train(
     recipe = read_recipe(path)
     trainees = trainees_of(recipe, path, recipe.seeds if seeds is None else checked_seeds(seeds))
     worker_count(workers)
+    workers = workers if client is None else workers or 1  # A cluster counts its own threads.
     trainer: Callable[..., Any] = functools.partial(
         _find_policy, workers=workers, device=one_of("device", device, ("cpu", "cuda"))
     )
@@ -55,6 +57,8 @@ def train(
         import_extra("stable_baselines3", "train")
     folder = Path("results", path.stem) if out is None else Path(out)
     _claim(folder, recipe.shared())
+    for subfolder, side in {each.subfolder.parent: each.side for each in trainees}.items():
+        sameness.claim(folder / subfolder, side)
     waiting, shares = (
         iter(trainees),
         dict.fromkeys((trainee.subfolder for trainee in trainees), 0.0),
@@ -75,13 +79,10 @@ def train(
 
 
 def _find_policy(trainee: Trainee, **how: Any) -> tuple[Policy, dict[str, Any]]:
-    Batch(trainee.side.task, 1).drive(
-        driver.RESET, 0, 1
-    )  # So that compiling counts as no training cost.
-    recipe, how = (
-        trainee.recipe,
-        how | {"seed": trainee.seed, "objective": trainee.recipe.objective},
-    )
+    # So that compiling counts as no training cost.
+    Batch(trainee.side.task, 1).drive(driver.RESET, 0, 1)
+    recipe = trainee.recipe
+    how |= {"seed": trainee.seed, "objective": recipe.objective}
     if recipe.algorithm == "cma":
         return search(trainee.side, recipe.options, **how)
     import_extra("stable_baselines3", "train")

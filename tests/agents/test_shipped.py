@@ -18,7 +18,9 @@ PROBLEMS = [f"F{number}" for number in range(1, 26)]
 @pytest.mark.parametrize("name", [*chosen.NAMES, "agent", "generalist"])
 def test_each_name_runs_on_all_25_problems(name):
     for problem in PROBLEMS:
-        assert dacenv.evaluate(name, problem, runs=1, budget=50).evaluations[0] <= 50
+        short = {} if name in chosen.NAMES else {"budget": 50}
+        result = dacenv.evaluate(name, problem, runs=1, **short)
+        assert result.success[0] or result.evaluations[0] == result.budgets[0]
 
 
 def test_choices_carry_over_to_transformed_instances():

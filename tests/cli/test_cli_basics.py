@@ -44,26 +44,13 @@ def test_list_shows_everything(command):
 
 def test_evaluate_prints_what_the_function_returns(command):
     expected = dacenv.evaluate("(1+1)EA>0", ["F1", "F2"], n=20, budget=150, runs=30, seed=4)
-    arguments = [
-        "evaluate",
-        "1+1-ea",
-        "--problem",
-        "F1,2",
-        "--n",
-        "20",
-        "--budget",
-        "1.5e2",
-        "--runs",
-        "30",
-        "--seed",
-        "4",
-    ]
-    printed = json.loads(command(*arguments, "--json").stdout)
-    assert (printed["ert"], printed["auc"]) == pytest.approx((expected.ert, expected.auc.mean()))
-    assert printed["ert_interval"] == pytest.approx(expected.ert_interval())
-    done = command(*arguments)
-    assert f"{expected.ert:,.0f} [" in done.stdout
-    assert (done.returncode, done.stderr) == (0, "")
+    arguments = "evaluate 1+1-ea --problem F1,2 --n 20 --budget 1.5e2 --runs 30 --seed 4".split()  # noqa: SIM905
+    printed, done = json.loads(command(*arguments, "--json").stdout), command(*arguments)
+    for row, part in zip(printed, expected.by_problem(), strict=True):
+        assert (row["ert"], row["auc"]) == pytest.approx((part.ert, part.auc.mean()))
+        assert row["ert_interval"] == pytest.approx(part.ert_interval())
+        assert f"{part.ert:,.0f} [" in done.stdout
+    assert (len(printed), done.returncode, done.stderr) == (2, 0, "")
 
 
 def test_json_has_null_for_an_infinite_ert(command):

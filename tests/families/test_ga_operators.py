@@ -152,10 +152,11 @@ def test_a_switch_never_loses_the_best_string(growth):
 
 
 def test_restart_replaces_the_population_and_keeps_the_record():
-    values = iter([5, 9, 1, 1, 1, 1, 2, 3, 3, 3])
+    values = []
     env, seen = recording_env(
-        [GA(2, 2, "exact", restart=3)], 100, lambda x: next(values), target=10
+        [GA(2, 2, "exact", restart=3)], 100, lambda x: values.pop(0), target=10
     )
+    values += [5, 9, 1, 1, 1, 1, 2, 3, 3, 3]
     env.reset(seed=0)
     *_, (observation, _, _, _, info) = [env.step(0) for _ in range(5)]
     is_fresh = [all((x ^ y).sum() > 20 for y in seen[:i]) for i, x in enumerate(seen)]

@@ -72,6 +72,8 @@ FATAL_CODE = """
 import os, pathlib, signal
 
 def rate(seen):
+    if os.getpid() == {pid}:
+        return 0.0
     try:
         pathlib.Path({marker!r}).touch(exist_ok=False)
     except FileExistsError:
@@ -138,7 +140,7 @@ def test_an_error_on_a_worker_arrives_intact(client):
 
 
 def test_a_worker_killed_in_mid_study_loses_and_repeats_nothing(client, tmp_path):
-    Path("fatal.py").write_text(FATAL_CODE.format(marker=str(tmp_path / "died")))
+    Path("fatal.py").write_text(FATAL_CODE.format(marker=str(tmp_path / "died"), pid=os.getpid()))
     fatal = {"controllers": "fatal:rate", "env": "GARate", "problems": "F1"}
     write_study(**SMALL, experiments=[{"instances": list(range(1, 9))}, fatal])
     dacenv.run_study("study.toml", "out", client=client)
@@ -147,7 +149,11 @@ def test_a_worker_killed_in_mid_study_loses_and_repeats_nothing(client, tmp_path
 
 
 def test_a_task_that_kills_every_worker_ends_with_an_error(client, tmp_path):
+    here = os.getpid()
+
     def fatal(seen):
+        if os.getpid() == here:  # Where dacenv first tries it out.
+            return 0.0
         with open(tmp_path / "deaths", "a") as file:
             file.write("x")
         os.kill(os.getpid(), signal.SIGKILL)

@@ -106,7 +106,7 @@ def test_edited_code_does_not_mix_but_unrelated_edits_do_no_harm():
     rewrite_own_code(OWN_CODE + "other = logging.getLogger('other')\n")
     assert len(study(**keys, runs=3)) == 3
     rewrite_own_code(OWN_CODE.replace("0.1", "0.25"))
-    with pytest.raises(InputError, match="no longer come out as stored"):
+    with pytest.raises(InputError, match="another controller content"):
         study(**keys)
     rewrite_own_code(OWN_CODE.replace("sum()", "cumprod().sum()"))
     with pytest.raises(InputError, match=r"already holds runs on own:ones"):

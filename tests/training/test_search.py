@@ -81,7 +81,7 @@ def test_a_stopped_search_resumes_to_the_same_policy(tmp_path, monkeypatch):
     )
     np.testing.assert_array_equal(resumed.weights, unbroken.weights)
     assert again["evaluations"] == cost["evaluations"]
-    assert min(played) > 0.7
+    assert played[0] < 0.7 < min(played[1:])  # The last entry on record is replayed, as a check.
 
 
 @pytest.mark.parametrize("env", ["GAControl", "GASwitch", "GARate", "DSMRate", "DSMSwitch"])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from agreement import built_in_envs
 from recipes import SETTINGS, logged, write_recipe
 
 import dacenv
@@ -13,6 +14,7 @@ from dacenv.envs.wrapping import Interface
 from dacenv.runtime.policies import constant
 from dacenv.runtime.registry import TASKS
 from dacenv.runtime.seeds import derive_seeds
+from dacenv.training import sameness
 from dacenv.training.validation import merit, validate
 
 pytestmark = pytest.mark.usefixtures("working_folder")
@@ -44,7 +46,7 @@ def test_it_learns_to_beat_every_constant_action(algorithm, options):
 
 @pytest.mark.parametrize(
     ("algorithm", "env", "settings"),
-    [("ppo", env, {}) for env in TASKS]
+    [("ppo", env, {}) for env in built_in_envs()]
     + [("dqn", env, {}) for env in ("GASwitch", "LeadingOnesRLS", "DSMSwitch")]
     + [("dqn", env, {"rates": [0.01, 0.1]}) for env in ("GARate", "DSMRate")]
     + [("sac", env, {}) for env in ("GARate", "DSMRate")],
@@ -84,7 +86,8 @@ def test_auc_decides_between_policies_that_never_succeed():
     assert merit(better, "ert") > merit(worse, "ert")
 
 
-def test_the_recorded_evaluations_are_the_calls_of_the_fitness_function():
+def test_the_recorded_evaluations_are_the_calls_of_the_fitness_function(monkeypatch):
+    monkeypatch.setattr(sameness, "claim", lambda *_: None)  # Its few steps teach nothing.
     Path("counting.py").write_text(
         "calls = 0\ndef ones(bits):\n    global calls\n    calls += 1\n    return bits.sum()\n"
     )

@@ -25,6 +25,7 @@ _CONTROLLERS = (
 _TAKEN = {
     *("actions", "env", "runs", "seed", "seeds", "workers", "device", "client", "progress"),
     *("wrappers", "label", "controller", "render_mode", "num_envs", "n_envs", "evaluations"),
+    *("max_episode_steps", "tune"),
 }
 
 
@@ -70,9 +71,7 @@ def _check(code: Code, settable: list[str]) -> None:
         raise InputError(f"{name} takes no __init__. Declare its state, and set it in `start`.")
     if all(isinstance(block, Array) for block in code.blocks.values()):
         raise InputError(f"{name} declares no string. Add one, such as parent = String().")
-    if (other := find_task(name)) and (
-        not issubclass(other, DeclaredTask) or other.CODE.algorithm.__module__.startswith("dacenv.")
-    ):
+    if (other := find_task(name)) and other.IS_OURS:
         raise InputError(f"{other.env_id()} is one of dacenv's own. Give {name} another name.")
     others = (task for task in TASKS.values() if task.__name__ != name)
     inherited = {key for base in algorithm.__mro__[1:] for key in vars(base)}
@@ -100,6 +99,7 @@ def _make_task_type(algorithm: type[Algorithm]) -> type[DeclaredTask]:
     attributes = {
         "__doc__": inspect.cleandoc(algorithm.__doc__ or "Each action sets the parameters."),
         "CODE": code,
+        "IS_OURS": code.is_ours,
         "KINDS": kinds,
         "OBSERVATIONS": observations,
         "SHOWN": tuple(dict.fromkeys([*_SHOWN, *code.observed])),

@@ -45,6 +45,7 @@ def _within(value: float, low: float, high: float) -> float:
 class Code:
     def __init__(self, algorithm: type[Operations]) -> None:
         self.algorithm, self.name = algorithm, algorithm.__name__
+        self.is_ours = algorithm.__module__.startswith("dacenv.")
         own = [base for base in algorithm.__mro__ if base not in Operations.__mro__]
         self.members = {key: each for base in reversed(own) for key, each in vars(base).items()}
         scalars = sorted(self._all(Scalar).items(), key=lambda item: not item[1].is_parameter)
@@ -94,7 +95,7 @@ class Code:
 
     def compiled(self) -> int:
         """Where the machine code starts. It is made anew if a value that it froze has changed."""
-        ours = self.algorithm.__module__.startswith("dacenv.")
+        ours = self.is_ours
         current = [getattr(self.algorithm, key, None) for key in self.members]
         captured = [True] if ours else list(guards.captured(current, set()))
         with _ONE_AT_A_TIME:

@@ -74,7 +74,7 @@ class Scalar:
         kind, is_whole, is_parameter = self.kind, self.kind is not float, self.is_parameter
         return property(
             lambda algorithm: kind(_read(algorithm, slot)),
-            lambda algorithm, value: _write(algorithm, slot, float(value), is_whole, is_parameter),
+            lambda algorithm, value: _write(algorithm, slot, 1.0 * value, is_whole, is_parameter),
         )
 
     if TYPE_CHECKING:

@@ -222,7 +222,8 @@ class DeclaredTask(StaticTask):
         env = {"env": type(self)}
         own = dict.fromkeys([self.CODE.name, *self.RULES], env | kept)
         acting = env | (self.having(Role.ACTIONS, self.values) if self._free else {})
-        return own | {"optimal": acting} | super().references() | {"random": env}
+        exact = {"optimal": acting} if self.IS_OURS else {}
+        return own | exact | super().references() | {"random": env}
 
     def following(self, rule: str) -> tuple[Task, None]:
         kind = next(name for name, own in self.KINDS.items() if own.rule == rule)

@@ -29,6 +29,7 @@ def ladder(problem: StaticProblem, target: Any, targets: Any) -> tuple[float, ND
             f"The target {sign * top:.12g} lies above the optimum of {problem.name} "
             f"at n = {problem.n}, which is {problem.optimum:.12g}."
         )
+    problem.check_target(sign * top)
     foot = sign * problem.baseline
     if not listed:
         count = whole_number("targets", targets, 1, limits.MAX_TARGETS)

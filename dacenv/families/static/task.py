@@ -19,6 +19,7 @@ from dacenv.errors import (
     check_keywords,
     is_several,
     one_of,
+    real_number,
     show,
     whole_number,
 )
@@ -59,7 +60,8 @@ class StaticTask(Task):
     def _read_problems(self) -> None:
         final = self.target
         if final is None and is_several(self.targets):
-            final = as_list("targets", self.targets, limits.MAX_TARGETS)[-1]
+            listed = as_list("targets", self.targets, limits.MAX_TARGETS)
+            final = (min if self.minimise else max)(real_number("targets", z) for z in listed)
         self.problems = combinations(
             self.problem, self.n, self.instance, target=final, minimise=self.minimise
         )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from dacenv.errors import InputError
 from dacenv.files import replacing
+from dacenv.training.sameness import changed
 
 FORMAT_VERSION = 1
 _SAVE_EVERY_SECONDS = 10
@@ -39,6 +40,9 @@ class Journal:
         """The next `size` figures: those on record, or else what `measure` finds."""
         if len(self._earlier) >= size:
             entry, self._earlier = self._earlier[:size], self._earlier[size:]
+            is_last = not len(self._earlier)  # Replaying it shows whether the runs are the same.
+            if is_last and not np.allclose(entry, measure().ravel(), 1e-9):
+                raise changed(self.path)
         else:
             entry = measure().ravel()
         if self.path is not None:

@@ -9,7 +9,7 @@ import pytest
 
 import dacenv
 from dacenv.baselines import OneShot
-from dacenv.training.predictions import predicted_auc, predicted_ert, shortlist
+from dacenv.evaluation.predictions import predicted_auc, predicted_ert, shortlist
 
 BUDGET = 60
 

@@ -10,12 +10,12 @@ from dacenv.baselines.controller import Request
 from dacenv.envs.wrapping import Interface
 from dacenv.errors import InputError, one_of, real_number, whole_number
 from dacenv.evaluation.evaluation import Evaluation
+from dacenv.evaluation.predictions import SHORTLIST, shortlist
 from dacenv.results.result import Result, standing
 from dacenv.runtime.registry import task_type
 from dacenv.runtime.seeds import derive_seeds
 from dacenv.runtime.settings import Role
 from dacenv.runtime.task import Task
-from dacenv.training.predictions import SHORTLIST, shortlist
 from dacenv.training.search.racing import tune_action
 from dacenv.training.search.scoring import Scorer
 
