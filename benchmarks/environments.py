@@ -7,6 +7,7 @@ import dacenv
 from benchmarks import peers
 from benchmarks.engine import millions, times
 from benchmarks.peers import rate
+from dacenv.runtime.registry import TASKS
 
 STRENGTHS = [1, 2, 4, 8, 16]
 RLS = "dacenv/LeadingOnesRLS-v0"
@@ -55,7 +56,7 @@ def against_dacbench() -> list[dict]:
 
 def defaults() -> list[dict]:
     rows = []
-    for env_id in (name for name in gym.registry if name.startswith("dacenv/")):
+    for env_id in (name for name, task in TASKS.items() if task.IS_OURS):
         env, envs = gym.make(env_id), gym.make_vec(env_id, 1024, workers=1)
         env.action_space.seed(0)
         envs.action_space.seed(0)

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from baselines import tables
-from benchmarks import engine, environments, hard_use, training
+from benchmarks import declared, engine, environments, hard_use, training
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 SECTIONS = {
@@ -18,7 +18,9 @@ SECTIONS = {
         engine.arrays,
         engine.trackers,
         engine.controllers,
+        declared.declared,
         engine.cores,
+        declared.compiling,
         hard_use.growth,
         hard_use.interrupts,
         environments.against_dacbench,
