@@ -230,8 +230,6 @@ class _Apart(Actor):
     def __init__(self, controller: Any, name: str, side: Interface) -> None:
         self.controller, self.name, self.space = controller, name, side.observation_space
         self.side = side if side.wrappers else None  # A bare one would only keep its task alive.
-        if self.side:
-            self.wrappers, self.observations = side.wrappers, side.observations
 
     def behaviour(self) -> str:
         with TURN:

@@ -170,15 +170,11 @@ class _PolicyOutside(Actor):
 
 class _ThroughWrappers(Actor):
     def __init__(self, actor: Actor, outside: Wrapped) -> None:
-        self.actor, self.outside = actor, outside
-        self.wrappers, self.observations = outside.wrappers, outside.observations
+        self.actor, self.side = actor, outside
 
     def steps(self, batch: Batch, count: int) -> Iterator[Step]:
-        outside, actor, seeds = (
-            self.outside,
-            copy.copy(self.actor),
-            batch.episodes["seed"][:count].copy(),
-        )
+        outside, actor = self.side, copy.copy(self.actor)
+        seeds = batch.episodes["seed"][:count].copy()
         space, form = outside.observation_space, outside.action_space
         envs = [outside.wrap(DACEnv.of_run(batch, i)) for i in range(count)]
         latest = [env.reset(seed=seed)[0] for env, seed in zip(envs, seeds.tolist(), strict=True)]

@@ -41,6 +41,9 @@ def references(
             )
         except InputError:
             left_out["not made for these problems or settings"].append(name)
+    if tune is not None and task.TUNES_ITSELF and task.actions.choices != (1,):
+        own = task.having(Role.ACTIONS, keywords) | {"env": type(task)}
+        found.append(_tuned("tuned-static", task, shared | own, tune))
     for reason, names in left_out.items():
         logging.getLogger("dacenv").warning("Left out %s: %s.", ", ".join(names), reason)
     return found

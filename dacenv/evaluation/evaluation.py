@@ -1,5 +1,7 @@
 """`evaluate`: many runs of one controller."""
 
+import functools
+import hashlib
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -10,6 +12,8 @@ from numpy.typing import NDArray
 
 from dacenv import limits
 from dacenv.baselines.controller import Request
+from dacenv.envs import probing
+from dacenv.envs.wrapping import Interface
 from dacenv.errors import InputError, about, as_list, check_keywords, flag, whole_number
 from dacenv.evaluation.controllers import find_controller
 from dacenv.evaluation.remote import run_remotely
@@ -28,7 +32,8 @@ class Evaluation:
     name: str
     task: Task
     acting: Policy | Actor
-    behaviour: str | None = None
+    digest: str | None = None  # Of the controller, where its name and settings do not say all.
+    is_probed: bool = False  # Whether `digest` covers users' code in the env too.
 
     @classmethod
     def of(
@@ -45,8 +50,21 @@ class Evaluation:
         return cls(found.name, task, acting, behaviour() if behaviour else None)
 
     @property
+    def side(self) -> Interface:
+        """What the controller sees and does."""
+        return (not isinstance(self.acting, Policy) and self.acting.side) or Interface(self.task)
+
+    @property
     def wrappers(self) -> tuple[str, ...]:
-        return () if isinstance(self.acting, Policy) else self.acting.wrappers
+        return self.side.wrappers
+
+    @functools.cached_property
+    def behaviour(self) -> str | None:
+        """What tells these runs from others under the same names."""
+        if self.is_probed or (self.task.IS_OURS and not self.wrappers):
+            return self.digest
+        own = probing.digest(self.side)
+        return hashlib.sha256(f"{self.digest} {own}".encode()).hexdigest()[:16]
 
     def logs(self, wanted: bool | None) -> bool:
         """Whether to log improvements; by default, wherever the measure allows it."""

@@ -38,7 +38,7 @@ def trace(
     worker_count(workers)
     chosen_seeds = evaluation_seeds(whole_number("runs", runs, 1, limits.MAX_ENVS), seed, seeds)
     task, acting = evaluation.task, evaluation.acting
-    names = getattr(acting, "observations", None) or task.observations
+    names = evaluation.side.observations
     batch = Batch(task, len(chosen_seeds), in_engine(acting))
     batch.queue(slice(None), chosen_seeds)
     frames, pending, rows = [], [], 0

@@ -32,8 +32,7 @@ class Step(NamedTuple):
 class Actor:
     """A controller in Python, acting for a block of runs at once."""
 
-    wrappers: tuple[str, ...] = ()  # The names of those that it acts through,
-    observations: list[str] | None = None  # and of what it then sees.
+    side: Any = None  # The `Wrapped` that it acts through, if there are wrappers.
 
     def start(self, batch: Batch, count: int) -> None:
         """Forget the last block: the first `count` runs of `batch` begin."""

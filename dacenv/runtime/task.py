@@ -60,6 +60,7 @@ class Task(abc.ABC):
     SETTINGS: ClassVar[dict[str, Setting]]
     VERSION: ClassVar[int] = 0
     IS_OURS: ClassVar[bool] = True  # Or else a user's.
+    TUNES_ITSELF: ClassVar[bool] = False  # `--tune` adds its own best fixed action to a comparison.
     FAMILY: ClassVar[str]
     PROBLEMS: ClassVar[type[Problem]]  # What the family can run.
     MEASURE: ClassVar[Measure]
@@ -176,6 +177,10 @@ class Task(abc.ABC):
     def check_gpu(self) -> None:
         """Raise if this task cannot run on a GPU."""
         return
+
+    def trial(self) -> "Task":
+        """The same algorithm and actions on a quick problem, to tell one's code from another's."""
+        return self
 
     def following(self, rule: str) -> tuple["Task", str | None]:
         """The task in which one of `RULES` acts, and its kind of policy if it needs one."""

@@ -84,7 +84,7 @@ class PlannedCell:
     def evaluation(self) -> Evaluation:
         acting = self.acting if self.compiled else copy.copy(self.acting)  # An actor has state.
         own = self.identity
-        return Evaluation(own.controller, self.kind(**self.keywords), acting, own.behaviour)
+        return Evaluation(own.controller, self.kind(**self.keywords), acting, own.behaviour, True)
 
     def seeds(self, runs: range) -> NDArray[np.int64]:
         """The seeds that `evaluate` gives these runs."""

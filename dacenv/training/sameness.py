@@ -7,18 +7,17 @@ from typing import Any
 import numpy as np
 
 from dacenv.agents.saved import DESCRIPTION, load_agent
-from dacenv.envs.single import DACEnv
-from dacenv.envs.wrapping import Interface, Wrapped
+from dacenv.envs import probing
+from dacenv.envs.wrapping import Interface
 from dacenv.errors import InputError
 from dacenv.files import read_bytes, replacing
-from dacenv.runtime.batch import Batch
 from dacenv.runtime.policies import Policy
 from dacenv.training.validation import validate
 
 FORMAT_VERSION = 1
 FILE = "environment.json"
 
-_RUNS, _STEPS = 4, 25
+_RUNS = 4
 
 
 def changed(what: object) -> InputError:
@@ -26,24 +25,6 @@ def changed(what: object) -> InputError:
         f"{what} was trained where runs came out otherwise. The fitness function, the algorithm, "
         "a wrapper or dacenv has changed since. Choose another folder."
     )
-
-
-def _sample(side: Interface) -> list[float]:
-    """Sums over the first steps of some fixed runs."""
-    core = DACEnv.of_run(Batch(side.task, 1), 0)
-    env: Any = side.wrap(core) if isinstance(side, Wrapped) else core
-    space, actions, rng, sums = env.action_space, side.actions, np.random.default_rng(0), []
-    low, high = (np.nan_to_num(each, neginf=-1, posinf=1) for each in (actions.low, actions.high))
-    for seed in range(_RUNS):
-        env.reset(seed=seed)
-        steps: list[Any] = []
-        while len(steps) < _STEPS and not (steps and any(steps[-1][2:4])):
-            action = low + rng.random(len(actions)) * (high - low + (not actions.continuous))
-            steps.append(env.step(action.astype(space.dtype).reshape(space.shape)))
-        seen = np.array([np.ravel(step[0]) for step in steps], float)
-        spent = core.batch.episodes["evaluations"][0]
-        sums += [*np.abs(seen).sum(axis=0), sum(step[1] for step in steps), spent]
-    return list(map(float, sums))
 
 
 def check_validation(side: Interface, policy: Policy, about: dict[str, Any], what: Path) -> None:
@@ -55,7 +36,7 @@ def check_validation(side: Interface, policy: Policy, about: dict[str, Any], wha
 
 def claim(folder: Path, side: Interface) -> None:
     """Mark the folder of some seeds as this environment's, unless it is another's."""
-    contents, sample = [each.content for each in side.task.problems], _sample(side)
+    contents, sample = [each.content for each in side.task.problems], probing.sample(side, _RUNS)
     if (path := folder / FILE).exists():
         try:
             stored = json.loads(read_bytes(path))

@@ -74,17 +74,43 @@ def test_an_edit_anywhere_behind_a_function_is_refused(edit, more):
     assert contents("out") == before
 
 
-def test_an_edited_algorithm_is_caught_by_a_replay():
-    source = (
-        "import dacenv\nclass Mine(dacenv.Algorithm):\n x = dacenv.String()\n"
-        " def generation(self):\n  self.flip(self.x, self.x, {})\n  self.evaluate(self.x)\n"
-    )
+ALGORITHM = (
+    "import dacenv\nclass Mine(dacenv.Algorithm):\n x = dacenv.String()\n"
+    " def generation(self):\n  self.flip(self.x, self.x, {})\n  self.evaluate(self.x)\n"
+)
+WRAPPER = (
+    "import gymnasium as gym\n"
+    "def see(env): return gym.wrappers.TransformObservation(env, lambda o: o / {}, None)\n"
+    "def act(seen): return seen[0]\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("flips", "message"),
+    [("3", "another controller content"), ("1 + (self.budget < 3000)", "no longer come out")],
+)
+def test_an_edited_algorithm_is_refused(flips, message):
     study = write_study(controllers="mine:Mine", problems="F1", n=12, runs=3, compiled=False)
-    write(mine=source.format(1))
+    write(mine=ALGORITHM.format(1))
     dacenv.run_study(study, "out")
-    write(mine=source.format(3))
-    with pytest.raises(InputError, match="no longer come out as stored"):
+    write(mine=ALGORITHM.format(flips))
+    with pytest.raises(InputError, match=message):
         dacenv.run_study(study, "out")
+
+
+@pytest.mark.parametrize(
+    ("source", "keys"),
+    [
+        (ALGORITHM, {"controller": "mine:Mine", "compiled": False}),
+        (WRAPPER, {"controller": "mine:act", "env": "GARate", "wrappers": ["mine:see"]}),
+    ],
+)
+def test_edited_code_in_an_env_keeps_its_runs_apart_and_instances_do_not(source, keys):
+    results = []
+    for seed, edit in enumerate([1, 3, 1]):
+        write(mine=source.format(edit))
+        results.append(dacenv.evaluate(**keys, n=8, runs=2, seed=seed, instance=1 + seed))
+    assert cell_table(dacenv.to_frame(results))["runs"].to_list() == [4, 2]
 
 
 def as_from_another_release(folder):
@@ -230,6 +256,14 @@ def test_a_comparison_says_what_it_left_out_and_can_tune_it(caplog):
     (best,) = (each for name, each in tuned.items() if name.endswith("[tuned-static]"))
     assert best.ert < plain[0].ert
     assert dacenv.replay(best.to_frame().row(0, named=True)).auc[0] == best.auc[0]
+
+
+def test_tuning_adds_the_best_fixed_parameters_of_a_declared_algorithm():
+    settings = {"env": "OnePlusLambdaLambda", "actions": "coupled", "n": 12, "budget": 150}
+    names = [each.controller for each in dacenv.compare("random", tune=True, runs=2, **settings)]
+    (own,) = (name for name in names if name.startswith("OnePlusLambdaLambda:"))
+    assert own.startswith("OnePlusLambdaLambda:actions=coupled:lam=")
+    assert own.endswith("[tuned-static]")
 
 
 def test_on_dsm_the_figures_that_cannot_flatter_come_first(command):

@@ -38,6 +38,7 @@ class DeclaredTask(StaticTask):
     compiled = Setting(True, Role.METHOD, "false runs a declared algorithm as plain Python.")
 
     FAMILY = "declared algorithms'"
+    TUNES_ITSELF = True
     OWN_ARRAYS = layout.Memory
     MAIN_OBSERVATION = "best_fitness"
     CODE: ClassVar[Code]

@@ -34,6 +34,7 @@ from dacenv.runtime.settings import Role, Setting
 from dacenv.runtime.task import Shapes, Task, View
 
 _DEFAULT_INTERVAL = Duration(10, times_n=True)
+_TRIAL = {"problem": "F1", "budget": 3000}
 _REFERENCES = (
     *("best-static", "tuned-static", "tuned-static-auc", "one-shot-ert", "one-shot-auc"),
     *("(1+1)EA>0", "(1+1)fastGA", "(1+1)RLS-1", "one-fifth", "self-adaptive", "agent", "random"),
@@ -109,6 +110,11 @@ class StaticTask(Task):
 
     def settings(self) -> dict[str, Any]:
         return super().settings() | spell_problems(self.problems)
+
+    def trial(self) -> Task:
+        plain = {key: own.default for key, own in StaticTask.SETTINGS.items()}
+        steps = {"step_on": "interval", "interval": 150, "observations": self.observations}
+        return self.changed(**plain | steps | _TRIAL | {"n": self.distinct_sizes[0]})
 
     def progress_at(self, fitness: float) -> float:
         """The observation `best_fitness` at this fitness of the first problem."""
