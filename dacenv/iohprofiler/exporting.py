@@ -38,13 +38,14 @@ def _title(case: Case) -> str:
     return known.title if (known := _as_pbo(case)) else case.problem
 
 
-def _origin(cell: Cell) -> dict[str, str | None]:
-    """Digests by which `read_ioh` keeps namesakes apart, even from separate exports."""
+def _origin(cell: Cell) -> dict[str, Any]:
+    """What lets `read_ioh` keep namesakes apart, even from separate exports."""
     case, result = cell.case, cell.result
     own = {key: each for key, each in result.settings.items() if key not in SETTINGS}
     traits = [result.env, own, result.wrappers, result.behaviour, case]
     digest = hashlib.sha256(json.dumps(traits, sort_keys=True).encode()).hexdigest()
-    return {"content": case.content or None, "behaviour": digest[:16]}
+    terms = {key: each for key, each in result.terms.items() if each is True}
+    return {"content": case.content or None, "behaviour": digest[:16], "terms": terms}
 
 
 def _minimised(cell: Cell) -> bool:

@@ -43,6 +43,7 @@ class Origin(BaseModel):
 
     content: _Name | None = None
     behaviour: _Name | None = None
+    terms: dict[_Name, bool] = {}  # The conventions under which the runs were made.
 
 
 class Scenario(BaseModel):

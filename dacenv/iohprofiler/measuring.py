@@ -132,7 +132,8 @@ def measured(
             targets=np.tile(targets, (count, 1)),
             hitting_times=times,
             improvements=kept,
-            terms={"budget_set": listed_kind} if len(budgets) else {},
+            terms=first.scenario.dacenv.terms
+            | ({"budget_set": listed_kind} if len(budgets) else {}),
             contents=np.full(count, function.content, object),
             behaviour=first.scenario.dacenv.behaviour,
             release=None,

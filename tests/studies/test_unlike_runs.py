@@ -155,6 +155,14 @@ def test_two_functions_of_one_name_stay_apart(command):
     assert len({cell["case"] for cell in cells}) == 2
 
 
+def test_a_convention_survives_an_export():
+    published = dacenv.evaluate("oll-xdac", n=12, runs=3, published=True, log_improvements=True)
+    dacenv.export_ioh(published.to_frame(), "data")
+    usual = dacenv.evaluate("oll-theory", n=12, runs=3)
+    frame = pl.concat([dacenv.read_ioh("data"), usual.to_frame(), published.to_frame()])
+    assert sorted(cell_table(frame).group_by("case").len()["len"]) == [1, 2]
+
+
 def test_two_controllers_of_one_name_stay_apart():
     rules = [lambda seen: 0.1, lambda seen: 0.4, lambda seen: 0.1]
     results = [dacenv.evaluate(f, env="GARate", n=12, runs=4, seed=k) for k, f in enumerate(rules)]
