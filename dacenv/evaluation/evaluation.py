@@ -24,6 +24,8 @@ from dacenv.runtime.rollout import Actor, rollout
 from dacenv.runtime.seeds import derive_seeds, run_seed
 from dacenv.runtime.task import Task
 
+_REPLAYS = 2
+
 
 @dataclass(frozen=True)
 class Evaluation:
@@ -85,6 +87,13 @@ class Evaluation:
         episodes, index = outcome.episodes, outcome.episodes["problem"]
         keys = ("evaluations", "success", "auc", "best_fitness")
         figures: dict[str, Any] = {key: episodes[key].copy() for key in keys}
+
+        def replays_agree() -> bool:
+            again = rollout(task, self.acting, seeds[:_REPLAYS], log=False)
+            pairs = [(again.episodes[key], figures[key]) for key in keys]
+            return all(np.array_equal(ours, theirs[:_REPLAYS]) for ours, theirs in pairs)
+
+        task.check_replay(replays_agree)
         return Result(
             controller=self.name,
             env=task.env_id(),

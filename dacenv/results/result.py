@@ -84,6 +84,13 @@ class Result:
         )
         return [self.part(np.flatnonzero(mask)) for mask in masks]
 
+    def _once_each(self) -> "Result":
+        """Without repeats of a run, which would only narrow the intervals."""
+        if len(np.unique(self.seeds)) == len(self):
+            return self
+        runs = np.column_stack([self.seeds, self.instances, self.evaluations])
+        return self.part(np.sort(np.unique(runs, axis=0, return_index=True)[1]))
+
     def _lengths(self) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
         if len(self.by_problem()) > 1:
             raise InputError(
@@ -103,19 +110,20 @@ class Result:
         return np.asarray(np.isfinite(self.hitting_times).sum(axis=1) / counted)
 
     def ert_interval(self, confidence: float = 0.95) -> tuple[float, float]:
-        return estimates.ert_estimate(*self._lengths(), confidence)[1:]
+        return estimates.ert_estimate(*self._once_each()._lengths(), confidence)[1:]
 
     def auc_interval(self, confidence: float = 0.95) -> tuple[float, float]:
-        return estimates.mean_estimate(self.auc, confidence)[1:]
+        return estimates.mean_estimate(self._once_each().auc, confidence)[1:]
 
     def estimates(self) -> dict[str, Estimate]:
         """The figures that suit the measure, with 95% intervals."""
+        runs = self._once_each()
         ways = {
-            "ert": lambda: estimates.ert_estimate(*self._lengths()),
-            "auc": lambda: estimates.mean_estimate(self.auc),
-            "success": lambda: estimates.share_estimate(self.success),
-            "all_phases": lambda: estimates.share_estimate(self.phases_solved == 1),
-            "phases_solved": lambda: estimates.mean_estimate(self.phases_solved),
+            "ert": lambda: estimates.ert_estimate(*runs._lengths()),
+            "auc": lambda: estimates.mean_estimate(runs.auc),
+            "success": lambda: estimates.share_estimate(runs.success),
+            "all_phases": lambda: estimates.share_estimate(runs.phases_solved == 1),
+            "phases_solved": lambda: estimates.mean_estimate(runs.phases_solved),
         }
         return {figure: ways[figure]() for figure in self.measure.figures}
 

@@ -178,6 +178,10 @@ class Task(abc.ABC):
         """Raise if this task cannot run on a GPU."""
         return
 
+    def check_replay(self, replays_agree: Callable[[], bool]) -> None:
+        """Raise if users' code could keep state outside its runs, and a replay shows it does."""
+        return
+
     def trial(self) -> "Task":
         """The same algorithm and actions on a quick problem, to tell one's code from another's."""
         return self

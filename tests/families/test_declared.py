@@ -387,6 +387,9 @@ def test_leaving_a_generation_frees_its_arrays(python):
     assert done.stdout == "True 0\n", done.stderr
 
 
+GENERATOR = np.random.default_rng(0)
+
+
 def recursive(k):
     return recursive(k - 1) + 1 if k > 0 else 0
 
@@ -400,6 +403,7 @@ def recursive(k):
         ("self.x[self.n / 2] = 1", "whole number"),
         ("self.x[0] = np.random.random() < 0.5", "self.uniform"),
         ("self.x[0] = random.random() < 0.5", "self.uniform"),
+        ("self.x[0] = GENERATOR.random() < 0.5", "self.uniform"),
         ("self.x[0] = Path('a').exists()", "Path"),
         ("self.generation()", "cannot call itself"),
         ("self.x[0] = recursive(3)", "cannot call itself"),
@@ -445,3 +449,24 @@ def test_too_much_state_is_refused_and_so_is_a_gpu():
         gym.make("dacenv/Quadratic-v0", n=100_000)
     with pytest.raises(InputError, match="only on CPUs"):
         dacenv.evaluate(CommaEA, device="cuda")
+
+
+@pytest.mark.parametrize("leak", ["state", "generator", "log"])
+def test_plain_python_may_not_carry_anything_from_run_to_run(leak):
+    log, rng = [], np.random.default_rng(0)
+
+    class Leaky(Algorithm):
+        x = String()
+
+        def generation(self):
+            log.append(self.evaluations)
+            extra = {"state": len(log) > 20, "generator": rng.integers(9), "log": 0}[leak]
+            self.flip(self.x, self.x, 1 + int(extra))
+            self.evaluate(self.x)
+
+    settings = {"problem": "F1", "n": 20, "budget": 40, "runs": 3, "compiled": False}
+    if leak == "log":
+        assert dacenv.evaluate(Leaky, **settings).evaluations.tolist() == [40] * 3
+    else:
+        with pytest.raises(InputError, match="One seed gave two different runs of Leaky"):
+            dacenv.evaluate(Leaky, **settings)

@@ -155,6 +155,13 @@ def test_two_functions_of_one_name_stay_apart(command):
     assert len({cell["case"] for cell in cells}) == 2
 
 
+def test_repeated_seeds_do_not_narrow_an_interval():
+    once, often = (dacenv.evaluate("1+1-EA", n=12, seeds=[*range(9)] * k) for k in (1, 20))
+    assert (len(often), often.estimates()) == (180, once.estimates())
+    assert often.ert_interval() == once.ert_interval()
+    assert often.auc_interval() == once.auc_interval()
+
+
 def test_a_convention_survives_an_export():
     published = dacenv.evaluate("oll-xdac", n=12, runs=3, published=True, log_improvements=True)
     dacenv.export_ioh(published.to_frame(), "data")

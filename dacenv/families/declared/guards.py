@@ -70,6 +70,7 @@ def heartbeat() -> None:
 def _check_allowed(kind: Any) -> None:
     owner = getattr(getattr(kind, "typing_key", None), "__self__", None)
     is_generator = isinstance(owner, random.Random | np.random.RandomState)
+    is_generator |= isinstance(kind, numba.types.NumPyRandomGeneratorType)
     if is_generator or getattr(kind, "pymod", None) in (random, np.random):
         raise TypingError(
             "A seed is a run, so draw from self.uniform, self.integer and their kin, "

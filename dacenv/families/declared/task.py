@@ -1,6 +1,7 @@
 """A declared algorithm, as a task."""
 
 import itertools
+from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import Any, ClassVar
 
@@ -188,6 +189,13 @@ class DeclaredTask(StaticTask):
         except StalledError as error:
             raise InputError(f"{self.CODE.name} failed: {error}.") from error
         super().raise_failure(runs, i)
+
+    def check_replay(self, replays_agree: Callable[[], bool]) -> None:
+        if not (self.compiled or self.IS_OURS or replays_agree()):
+            raise InputError(
+                f"One seed gave two different runs of {self.CODE.name}. Declare all of its state, "
+                "as Number, Array or String, and draw only from self.uniform and its kin."
+            )
 
     def check_gpu(self) -> None:
         raise InputError(f"{self.CODE.name} is a declared algorithm, and those run only on CPUs.")
