@@ -1,4 +1,4 @@
-"""Pictures that need runs to be played: a tracker's rates on DSM, and a controller's choices."""
+"""The pictures of a report that need stored runs to be played again."""
 
 import itertools
 import math
@@ -10,90 +10,25 @@ from matplotlib.figure import Figure
 
 from dacenv.analysis import choice_plots, dsm_plots
 from dacenv.analysis.cells import Cell, by_case
-from dacenv.baselines import theory
 from dacenv.baselines.controller import Controller, Random, Static
 from dacenv.errors import InputError
 from dacenv.evaluation.controllers import built_in_controller
-from dacenv.evaluation.evaluation import Evaluation, evaluation_seeds
+from dacenv.evaluation.evaluation import Evaluation
 from dacenv.evaluation.traces import trace
 from dacenv.families.declared.algorithm import Fixed
 from dacenv.families.dsm.configurations import SelfAdaptiveEA, StaticEA
-from dacenv.families.dsm.layout import SELF_ADAPTIVE
-from dacenv.families.dsm.task import DSMTask
 from dacenv.families.ga.configurations import GA
 from dacenv.results.measures import HITTING_TIMES, PHASES
-from dacenv.runtime.batch import Batch
 from dacenv.runtime.registry import TASKS
-from dacenv.runtime.rollout import in_engine, steps
+from dacenv.runtime.rollout import in_engine
+from dacenv.studies.dsm_pictures import course_of, tracking_course, tracking_picture
 
-_MOMENTS = 1500
+__all__ = ["illustrate", "tracking_course", "tracking_picture"]
+
 # What a report spends on pictures is bounded by these.
 _PER_CASE, _PER_REPORT, _TRIES_PER_CASE = 3, 30, 8
 _TRACED_RUNS, _MAX_STEPS = 10, 100_000
 _MAX_GA_EVALUATIONS, _MAX_DSM_EVALUATIONS = 2_000_000, 200_000_000
-
-
-def _course(evaluation: Evaluation, seed: int) -> tuple[dsm_plots.Course, float]:
-    """The course of the run with this seed, and its AUC."""
-    task, acting = evaluation.task, evaluation.acting
-    if not isinstance(task, DSMTask) or len(task.problems) > 1:
-        raise InputError("The tracking picture shows one run on one DSM problem.")
-    problem = task.problems[0]
-    interval = math.ceil(problem.budget / _MOMENTS)
-    if in_engine(
-        acting
-    ).is_constant:  # Its run is the same at any interval; other controllers' are not.
-        task = task.changed(step_on="interval", interval=interval, max_switches=None)
-    batch = Batch(task, 1, in_engine(acting))
-    batch.queue(slice(None), [seed])
-    episode, config, members = batch.episodes[0], batch.runs.configs[0], batch.runs.own.members[0]
-    moments, rates, due = [], [], 0
-    for _ in steps(batch, 1, acting):
-        if (now := int(episode["evaluations"])) >= due:
-            own = members["tiebreak"][: config["mu"]]
-            rates.append(np.where(config["selection"] == SELF_ADAPTIVE, own, config["rate"]))
-            moments.append(now)
-            due = now + interval
-    # The band is that of the self-adaptive EA that ran, or else of the problem's default one.
-    if config["selection"] != SELF_ADAPTIVE:
-        config = SelfAdaptiveEA().dsm_config(problem)
-    shared = {"alpha": config["lam"] / config["mu"], "p_increase": config["p_increase"]}
-    factors = {key: config[key] for key in ("increase", "decrease")}
-    with np.errstate(all="ignore"):  # Outside the paper's constraints the band may not exist.
-        band = np.array(
-            [
-                theory.theta1(problem.lengths, **shared, **factors),
-                theory.theta2(problem.lengths, **shared),
-            ]
-        )
-    band[:, ~np.all(band > 0, axis=0)] = np.nan
-    began = np.cumsum(problem.durations) - problem.durations < episode["evaluations"]
-    missed = np.isinf(task.hitting_times(batch.runs, slice(1))[0]) & began
-    course = dsm_plots.Course(
-        f"{evaluation.name} on {problem.name}",
-        np.array(moments),
-        np.array(rates),
-        problem.lengths,
-        problem.durations,
-        missed,
-        *band,
-    )
-    return course, float(episode["auc"])
-
-
-def tracking_course(
-    controller: Any = "self-adaptive", problem: Any = "DSM-small", seed: int = 0, **settings: Any
-) -> dsm_plots.Course:
-    """The data behind `tracking_picture`."""
-    evaluation = Evaluation.of(controller, problem=problem, **settings)
-    return _course(evaluation, int(evaluation_seeds(1, seed)[0]))[0]
-
-
-def tracking_picture(
-    controller: Any = "self-adaptive", problem: Any = "DSM-small", seed: int = 0, **settings: Any
-) -> Figure:
-    """The first run that `evaluate` makes with these arguments: target length, rates and misses."""
-    return dsm_plots.tracking(tracking_course(controller, problem, seed, **settings))
 
 
 def _steps_needed(evaluation: Evaluation, evaluations: int) -> float:
@@ -113,7 +48,7 @@ def _tracking(cell: Cell, controller: Controller, settings: Any) -> tuple[str, F
     if too_slow or budget > _MAX_DSM_EVALUATIONS:
         return None
     run = int(np.argsort(result.auc)[len(result) // 2])
-    course, auc = _course(evaluation, int(result.seeds[run]))
+    course, auc = course_of(evaluation, int(result.seeds[run]))
     if not math.isclose(auc, result.auc[run]):
         return None
     caption = f"{cell.controller}: its run of median AUC, with seed {result.seeds[run]}."

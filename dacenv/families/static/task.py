@@ -34,7 +34,7 @@ from dacenv.runtime.settings import Role, Setting
 from dacenv.runtime.task import Shapes, Task, View
 
 _DEFAULT_INTERVAL = Duration(10, times_n=True)
-_TRIAL = {"problem": "F1", "budget": 3000}
+_TRIAL: dict[str, Any] = {"problem": "F1", "budget": 3000}
 _REFERENCES = (
     *("best-static", "tuned-static", "tuned-static-auc", "one-shot-ert", "one-shot-auc"),
     *("(1+1)EA>0", "(1+1)fastGA", "(1+1)RLS-1", "one-fifth", "self-adaptive", "agent", "random"),
@@ -113,7 +113,11 @@ class StaticTask(Task):
 
     def trial(self) -> Task:
         plain = {key: own.default for key, own in StaticTask.SETTINGS.items()}
-        steps = {"step_on": "interval", "interval": 150, "observations": self.observations}
+        steps: dict[str, Any] = {
+            "step_on": "interval",
+            "interval": 150,
+            "observations": self.observations,
+        }
         return self.changed(**plain | steps | _TRIAL | {"n": self.distinct_sizes[0]})
 
     def progress_at(self, fitness: float) -> float:
