@@ -62,3 +62,14 @@ class Univariate(Algorithm):
         if self.update == "blend":
             shares = (shares + self.frequencies) / 2
         self.frequencies[:] = within_margins(shares, self.n)
+
+
+class Climber(Algorithm):
+    """Its first generation is a whole climb."""
+
+    x = String()
+
+    def generation(self):
+        for i in range(self.n):
+            self.x[i] = 1
+            self.evaluate(self.x)

@@ -34,7 +34,7 @@ def sample(side: Interface, runs: int, with_observations: bool = True) -> list[f
 
 def digest(side: Interface) -> str:
     """The same for all instances of a problem, whose runs may then be pooled."""
-    is_watched = side.actions.choices != (1,)  # Else no observation can change a run.
+    is_watched = not side.actions.is_fixed  # Else no observation can change a run.
     try:
         makers = side.makers if isinstance(side, Wrapped) else None
         sums = sample(interface(side.task.trial(), makers), 2, is_watched)

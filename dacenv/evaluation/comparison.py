@@ -25,7 +25,7 @@ def references(
     task, found, wanted = first.task, [], first.task.references()
     keywords, left_out = task.keywords(), defaultdict(list)
     shared = task.having(Role.PROBLEM | Role.GOAL | Role.REWARD, keywords) | task.terms()
-    if task.actions.choices != (1,):  # Else it has no actions to draw from, unlike its family.
+    if not task.actions.is_fixed:  # Else it has no actions to draw from, unlike its family.
         wanted["random"] = keywords | {"env": type(task), "wrappers": first.wrappers and wrappers}
     for name in (name for name in wanted if name not in taken):
         try:
@@ -41,7 +41,7 @@ def references(
             )
         except InputError:
             left_out["not made for these problems or settings"].append(name)
-    if tune is not None and task.TUNES_ITSELF and task.actions.choices != (1,):
+    if tune is not None and task.TUNES_ITSELF and not task.actions.is_fixed:
         own = task.having(Role.ACTIONS, keywords) | {"env": type(task)}
         found.append(_tuned("tuned-static", task, shared | own, tune))
     for reason, names in left_out.items():

@@ -34,6 +34,7 @@ class Actions:
         self.components, self.decoder = components, decoder
         self.choices = tuple(component.choices for component in components)
         self.continuous = not any(self.choices)
+        self.is_fixed = self.choices == (1,)  # There is only one action.
         self.low = np.array([each.low if self.continuous else 0 for each in components])
         self.high = np.array(
             [each.choices - 1 if each.choices else each.high for each in components]

@@ -34,7 +34,7 @@ from dacenv.runtime.settings import Role, Setting
 from dacenv.runtime.task import Shapes, Task, View
 
 _DEFAULT_INTERVAL = Duration(10, times_n=True)
-_TRIAL: dict[str, Any] = {"problem": "F1", "budget": 3000}
+_TRIAL: dict[str, Any] = {"problem": "F1", "budget": 3000, "step_on": "interval", "interval": 150}
 _REFERENCES = (
     *("best-static", "tuned-static", "tuned-static-auc", "one-shot-ert", "one-shot-auc"),
     *("(1+1)EA>0", "(1+1)fastGA", "(1+1)RLS-1", "one-fifth", "self-adaptive", "agent", "random"),
@@ -113,12 +113,8 @@ class StaticTask(Task):
 
     def trial(self) -> Task:
         plain = {key: own.default for key, own in StaticTask.SETTINGS.items()}
-        steps: dict[str, Any] = {
-            "step_on": "interval",
-            "interval": 150,
-            "observations": self.observations,
-        }
-        return self.changed(**plain | steps | _TRIAL | {"n": self.distinct_sizes[0]})
+        own: dict[str, Any] = {"n": self.distinct_sizes[0], "observations": self.observations}
+        return self.changed(**plain | _TRIAL | own)
 
     def progress_at(self, fitness: float) -> float:
         """The observation `best_fitness` at this fitness of the first problem."""
