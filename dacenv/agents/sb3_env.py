@@ -27,6 +27,30 @@ def _rows(columns: dict[str, NDArray[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(columns, row)) for row in rows]  # noqa: B905 (checking costs a fifth)
 
 
+class _Infos:
+    """Each env's `info`. Copying the last one and writing what changed beats building it anew."""
+
+    def __init__(self, batch: Batch) -> None:
+        self._batch, columns = batch, batch.infos(batch.episodes)
+        self._rows = _rows(columns)
+        self._known = {key: columns[key] for key in ("best_fitness", "auc", "success")}
+
+    def latest(self, restarted: NDArray[np.intp]) -> list[dict[str, Any]]:
+        episodes, rows = self._batch.episodes, self._rows
+        if len(restarted):
+            fresh = _rows(self._batch.infos(episodes[restarted]))
+            for i, row in zip(restarted.tolist(), fresh, strict=True):
+                rows[i] = row
+        for row, evaluations in zip(rows, episodes["evaluations"].tolist(), strict=True):
+            row["evaluations"] = evaluations
+        for key, known in self._known.items():
+            column = self._known[key] = episodes[key].copy()
+            if len(changed := (column != known).nonzero()[0]):
+                for i, value in zip(changed.tolist(), column[changed].tolist(), strict=True):
+                    rows[i][key] = value
+        return list(map(dict.copy, rows))
+
+
 class _TrainingSeeds(VecEnv):
     def seed(self, seed: int | None = None) -> list[int]:
         """Set and return the seeds of the next reset. Two values of `seed` share no run."""
@@ -92,6 +116,7 @@ class SB3VecEnv(_TrainingSeeds):
         self._reset_seeds()
         self._reset_options()
         self.reset_infos = _rows(env.batch.infos(env.batch.episodes))
+        self._infos = _Infos(env.batch)
         return observations
 
     def step_async(self, actions: NDArray[Any]) -> None:
@@ -101,11 +126,12 @@ class SB3VecEnv(_TrainingSeeds):
         batch = self.vector_env.batch
         self.vector_env.advance(self._actions)
         dones = batch.episodes["terminated"].copy()
+        (ended,) = dones.nonzero()
         if self._step_infos:
-            infos = _rows(batch.infos(batch.episodes))
+            infos = self._infos.latest(ended)
         else:
             infos = [{} for _ in range(self.num_envs)]
-        if len(ended := np.flatnonzero(dones)):
+        if len(ended):
             finals, now = batch.runs.final_episodes[ended], round(time.time() - self._began, 6)
             last_seen = batch.runs.final_observations[ended].astype(np.float32)
             totals = finals[["score", "steps"]].tolist()
