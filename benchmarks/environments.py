@@ -1,5 +1,10 @@
 """Steps through each interface, against DACBench."""
 
+import itertools
+import os
+import tempfile
+from unittest import mock
+
 import gymnasium as gym
 import numpy as np
 
@@ -70,3 +75,36 @@ def defaults() -> list[dict]:
             }
         )
     return rows
+
+
+def recording() -> list[dict]:
+    """`record`, files included, against the same controller in a loop over the vector env."""
+    cases = [("agent", "GASteer"), ("agent", "DSMSteer"), ("optimal", "LeadingOnesRLS")]
+    return [_recording(*case) for case in cases]
+
+
+def _recording(controller: str, env: str, runs: int = 2048) -> dict:
+    task, names = dacenv.Player(controller, env).env.task, map("run-v{}".format, itertools.count())
+    envs = gym.make_vec(task.env_id(), 256, autoreset_mode="SameStep", workers=1, **task.keywords())
+    player = dacenv.Player(controller, envs)
+
+    def loop() -> float:
+        (seen, _), steps, episodes = envs.reset(), 0, 0
+        while episodes < runs:
+            seen, _, ended, _, _ = envs.step(player(seen))
+            steps, episodes = steps + len(ended), episodes + ended.sum()
+        return steps
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.dict(os.environ, MINARI_DATASETS_PATH=folder),
+    ):
+        recorded = rate(
+            lambda: dacenv.record(controller, next(names), env=env, runs=runs).total_steps
+        )
+    looped = rate(loop)
+    return {
+        "controller": f"`{controller}` on {env}",
+        "vector env, µs a step": f"{1e6 / looped:.1f}",
+        "`record`, µs a step": f"{1e6 / recorded:.1f}",
+    }

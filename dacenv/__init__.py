@@ -12,6 +12,7 @@ from dacenv.agents.methods import Method
 from dacenv.errors import InputError
 from dacenv.evaluation.comparison import compare
 from dacenv.evaluation.evaluation import evaluate
+from dacenv.evaluation.playing import Player
 from dacenv.families.declared.algorithm import Algorithm
 from dacenv.families.declared.declarations import (
     Array,
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from dacenv.analysis.remeasuring import remeasure
     from dacenv.analysis.report import write_report
     from dacenv.evaluation.contract import check_contract
+    from dacenv.evaluation.recording import record
     from dacenv.evaluation.replaying import replay
     from dacenv.evaluation.traces import trace
     from dacenv.evaluation.tuning import tune
@@ -57,6 +59,7 @@ __all__ = [
     "Integer",
     "Method",
     "Number",
+    "Player",
     "Real",
     "Result",
     "String",
@@ -76,6 +79,7 @@ __all__ = [
     "pbo",
     "problem",
     "read_ioh",
+    "record",
     "remeasure",
     "replay",
     "rule",
@@ -93,6 +97,7 @@ _LAZY = {
     "remeasure": "analysis.remeasuring",
     "write_report": "analysis.report",
     "check_contract": "evaluation.contract",
+    "record": "evaluation.recording",
     "replay": "evaluation.replaying",
     "trace": "evaluation.traces",
     "export_ioh": "iohprofiler.exporting",

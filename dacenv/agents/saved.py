@@ -1,5 +1,6 @@
 """Saved agents: a folder with `agent.json` and `weights.safetensors`. Loading runs no code."""
 
+import functools
 import hashlib
 import json
 import os
@@ -11,6 +12,7 @@ import numpy as np
 import safetensors.numpy
 
 from dacenv.agents.home import Home
+from dacenv.agents.predicting import Predictor
 from dacenv.baselines.controller import Controller, Plan, Request
 from dacenv.envs.wrapping import Interface
 from dacenv.errors import InputError, as_list, show
@@ -18,6 +20,7 @@ from dacenv.files import read_bytes, replacing
 from dacenv.problems.lookup import from_first_format, is_ours
 from dacenv.runtime.policies import Policy
 from dacenv.runtime.registry import stored_task_type
+from dacenv.runtime.settings import Role
 
 FORMAT_VERSION = 2  # Format 1 had no wrappers.
 DESCRIPTION, WEIGHTS = "agent.json", "weights.safetensors"
@@ -59,6 +62,32 @@ class Agent(Controller):
             )
         self.policy.compile(side)
         return Plan(side.task, side.acting(self.policy), self.policy.digest)
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = True,
+    ) -> tuple[Any, None]:
+        """As in Stable-Baselines3, for one observation or a batch. An agent is always greedy."""
+        return self._predictor(observation), None
+
+    @functools.cached_property
+    def _predictor(self) -> Predictor:
+        if self.wrappers:
+            raise InputError(
+                f"{self.name} was trained through the wrappers {show(list(self.wrappers))}. "
+                "Give it and them to dacenv.Player."
+            )
+        kind = stored_task_type(self.env, f"{self.name} was trained on")
+        kept = kind.having(Role.ACTIONS | Role.STEPS | Role.PROBLEM, self.settings)
+        if not all(
+            is_ours(e) and "file=" not in e for e in as_list("problem", kept.get("problem"))
+        ):
+            # Its code or file may not be here, and the env's usual problem has the same spaces.
+            kept = kind.having(Role.ACTIONS | Role.STEPS, kept) | {"n": kept.get("n")}
+        return Predictor(self.policy, Interface(kind(**kind.having(~Role.METHOD, kept))))
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> Path:
         folder, policy = Path(folder), self.policy

@@ -11,7 +11,7 @@ from typing import Any
 
 import typer
 
-from dacenv.cli import evaluate, listing, report, score, study, train, tune
+from dacenv.cli import evaluate, listing, record, report, score, study, train, tune
 from dacenv.errors import InputError
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ app.command()(score.score)
 app.command()(study.study)
 app.command()(train.train)
 app.command()(tune.tune)
+app.command()(record.record)
 app.command()(report.report)
 app.command()(report.export)
 

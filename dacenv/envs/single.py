@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from dacenv.engine import driver
 from dacenv.envs.rendering import METADATA, check_render_mode, render
+from dacenv.errors import KeywordError
 from dacenv.runtime.batch import Batch
 from dacenv.runtime.registry import task_type
 from dacenv.runtime.seeds import next_seeds, run_seed
@@ -23,7 +24,13 @@ class DACEnv(gym.Env[Observation, Any]):
 
     def __init__(self, env_id: Any, render_mode: str | None = None, **settings: Any) -> None:
         self.render_mode = check_render_mode(render_mode)
-        self._attach(Batch(task_type(env_id)(**settings), 1), 0)
+        try:
+            task = task_type(env_id)(**settings)
+        except KeywordError as error:
+            # TorchRL offers `frameskip`, and withdraws it only on seeing Python's own words.
+            words = f"(unexpected keyword argument {error.keys[0]!r})"
+            raise KeywordError(f"{error} {words}", *error.keys) from None
+        self._attach(Batch(task, 1), 0)
 
     @classmethod
     def of_run(cls, batch: Batch, i: int) -> Self:
@@ -33,6 +40,7 @@ class DACEnv(gym.Env[Observation, Any]):
 
     def _attach(self, batch: Batch, i: int) -> None:
         self.batch, self.task, self._i = batch, batch.task, i
+        self.run_slice = slice(i, i + 1)  # Its own among those of the batch.
         self.action_space = self.task.action_space
         self.observation_space: Any = self.task.observation_space
         self.observation_names: list[str] = list(self.task.observations)
@@ -88,14 +96,14 @@ class DACEnv(gym.Env[Observation, Any]):
     @property
     def hitting_times(self) -> NDArray[np.float64]:
         """This episode's hitting time per target or phase; infinite until it is hit."""
-        return self.task.hitting_times(self.batch.runs, slice(self._i, self._i + 1))[0]
+        return self.task.hitting_times(self.batch.runs, self.run_slice)[0]
 
     @property
     def population(self) -> NDArray[np.uint8]:
         """A copy of the parents, best first, with a row of bits for each."""
-        return self.task.population(self.batch.runs, slice(self._i, self._i + 1))[0]
+        return self.task.population(self.batch.runs, self.run_slice)[0]
 
     @property
     def fitness(self) -> NDArray[np.float64]:
         """The fitness of each member of `population`."""
-        return self.task.fitness(self.batch.runs, slice(self._i, self._i + 1))[0]
+        return self.task.fitness(self.batch.runs, self.run_slice)[0]

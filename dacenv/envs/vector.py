@@ -1,7 +1,7 @@
 """The native Gymnasium vector environment."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,24 @@ _PARTS_PER_THREAD = 4
 
 def _with_masks(info: dict[str, Any], mask: NDArray[np.bool_]) -> dict[str, Any]:
     return info | {f"_{key}": mask.copy() for key in info}
+
+
+class Info(dict[str, Any]):
+    """Lists only numbers, since other libraries turn all that it lists into tensors.
+
+    The problems' names can be looked up all the same.
+    """
+
+    unlisted: Mapping[str, Any] = {}
+
+    def __missing__(self, key: str) -> Any:
+        return self.unlisted[key]
+
+    def __contains__(self, key: object) -> bool:
+        return super().__contains__(key) or key in self.unlisted
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return super().get(key, self.unlisted.get(key, default))
 
 
 class DACVectorEnv(VectorEnv[Any, Any, Any]):
@@ -64,6 +82,7 @@ class DACVectorEnv(VectorEnv[Any, Any, Any]):
         self.workers = worker_count(workers) if self.task.releases_gil else 1
         self.batch = Batch(self.task, self.num_envs)
         self.observation_names: list[str] = list(self.task.observations)
+        self.problem_names: list[str] = self.task.names.tolist()
         self.single_action_space = self.task.action_space
         self.single_observation_space = self.task.observation_space
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -89,8 +108,14 @@ class DACVectorEnv(VectorEnv[Any, Any, Any]):
             super().reset(seed=check_seed(seed))
         self._seeded = True
         self._drive(driver.RESET)
-        info = self.batch.infos(self.batch.episodes)
-        return self.batch.runs.observations.astype(np.float32), _with_masks(info, mask)
+        info = self._info(self.batch.episodes, mask)
+        return self.batch.runs.observations.astype(np.float32), info
+
+    def _info(self, episodes: NDArray[Any], mask: NDArray[np.bool_]) -> Info:
+        columns = self.batch.infos(episodes) | {"problem_index": episodes["problem"].copy()}
+        info = Info(_with_masks(columns, mask))
+        info.unlisted = {key: info.pop(key) for key in ("problem", "_problem")}
+        return info
 
     def _episode_seeds(self, seed: Any) -> NDArray[np.int64]:
         if self._seeded:
@@ -151,16 +176,16 @@ class DACVectorEnv(VectorEnv[Any, Any, Any]):
             self._act(actions, _COMMANDS[self.autoreset_mode])
             truncated = ~self._everyone
         terminated = batch.episodes["terminated"].copy()
-        info = _with_masks(batch.infos(batch.episodes), self._everyone)
+        info = self._info(batch.episodes, self._everyone)
         if (
             self.autoreset_mode == AutoresetMode.SAME_STEP
             and (ended := terminated | truncated).any()
         ):
             final = {
                 "final_obs": batch.runs.final_observations.astype(np.float32),
-                "final_info": _with_masks(batch.infos(batch.runs.final_episodes), ended),
+                "final_info": self._info(batch.runs.final_episodes, ended),
             }
-            info |= _with_masks(final, ended)
+            info.update(_with_masks(final, ended))
         observations = batch.runs.observations.astype(np.float32)
         return observations, batch.episodes["reward"].copy(), terminated, truncated, info
 

@@ -54,6 +54,14 @@ class Interface:
         """What plays the task for a controller on this side."""
         return controller
 
+    def flat(self, observations: Any) -> NDArray[np.float32]:
+        """A row of numbers for each of a batch of observations."""
+        space = self.observation_space
+        if isinstance(space, spaces.Box):
+            return np.asarray(observations, np.float32).reshape(len(observations), -1)
+        each = gym.vector.utils.iterate(gym.vector.utils.batch_space(space), observations)
+        return np.array([spaces.flatten(space, one) for one in each], np.float32)
+
 
 def interface(task: Task, wrappers: Any = None) -> Interface:
     if wrappers is None or (isinstance(wrappers, list | tuple) and not wrappers):
@@ -125,22 +133,15 @@ class Wrapped(Interface):
             ended = terminated or truncated
 
     def acting(self, controller: Policy | Actor) -> Actor:
-        inner = _PolicyOutside(controller, self) if isinstance(controller, Policy) else controller
+        inner = PolicyOutside(controller, self) if isinstance(controller, Policy) else controller
         return _ThroughWrappers(inner, self)
 
-    def flat(self, observations: Any) -> NDArray[np.float32]:
-        """A row of numbers for each of a batch of observations."""
-        space = self.observation_space
-        if isinstance(space, spaces.Box):
-            return np.asarray(observations, np.float32).reshape(len(observations), -1)
-        each = gym.vector.utils.iterate(gym.vector.utils.batch_space(space), observations)
-        return np.array([spaces.flatten(space, one) for one in each], np.float32)
 
+class PolicyOutside(Actor):
+    """A compiled policy that gets its observations from Python."""
 
-class _PolicyOutside(Actor):
-    def __init__(self, policy: Policy, outside: Wrapped) -> None:
-        self.policy, self.outside = policy, outside
-        policy.compile(outside)
+    def __init__(self, policy: Policy, outside: Interface) -> None:
+        self.policy, self.outside, self._data = policy, outside, policy.compile(outside)
         if (
             policy.kind == "random"
             and not np.isfinite(outside.actions.high - outside.actions.low).all()
@@ -148,24 +149,29 @@ class _PolicyOutside(Actor):
             raise InputError(f"There is no uniform action in {outside.action_space}.")
 
     def start(self, batch: Batch, count: int) -> None:
-        self._batch, self._data = batch, self.policy.compile(self.outside)
-        self._kernel: Any = None
+        self._runs = batch.runs
 
     def act(self, observations: Any, which: NDArray[np.intp]) -> Any:
-        runs, actions = self._batch.runs, self.outside.actions
-        streams, chosen = (
-            runs.streams[which, CONTROLLER],
-            np.zeros((len(which), len(actions)), np.float32),
-        )
-        seen, layers = (
-            self.outside.flat(observations).astype(float),
-            np.zeros((2, self.policy.widest_layer)),
-        )
-        arguments = self._data, runs.episodes["variant"][which], seen, streams, layers, chosen
-        self._kernel = self._kernel or act_for_each.specialise(*arguments)
-        self._kernel(*arguments)
-        runs.streams[which, CONTROLLER] = streams
+        streams, variants = self._runs.streams[which, CONTROLLER], self._runs.episodes["variant"]
+        chosen = self.choose(self.outside.flat(observations), variants[which], streams)
+        self._runs.streams[which, CONTROLLER] = streams
+        return chosen
+
+    def choose(
+        self, seen: NDArray[np.float32], variants: NDArray[np.int64], streams: NDArray[Any]
+    ) -> NDArray[Any]:
+        actions, layers = self.outside.actions, np.zeros((2, self.policy.widest_layer))
+        chosen = np.zeros((len(seen), len(actions)), np.float32)
+        arguments = self._data, variants, seen.astype(float, order="C"), streams, layers, chosen
+        act_for_each.specialise(*arguments)(*arguments)
         return chosen if actions.continuous else chosen.astype(np.int64)
+
+
+def compiled_part(acting: Policy | Actor) -> Policy | None:
+    """The policy that acts, bare or through wrappers. None if Python code does."""
+    if isinstance(acting, _ThroughWrappers) and isinstance(acting.actor, PolicyOutside):
+        return acting.actor.policy
+    return acting if isinstance(acting, Policy) else None
 
 
 class _ThroughWrappers(Actor):

@@ -133,8 +133,9 @@ def the_vector_env_equals_single_envs(subject: Subject) -> None:
 
 
 def _same_info(ours: dict[str, Any], theirs: dict[str, Any]) -> None:
-    _expect(ours.keys() == theirs.keys(), "The vector env's info has other keys.")
-    for key in (key for key in ours if not key.startswith("_")):
+    keys = {key.removesuffix("_index") for key in ours}  # It lists the problem by its index.
+    _expect(keys == theirs.keys(), "The vector env's info has other keys.")
+    for key in (key for key in theirs if not key.startswith("_")):
         _same(ours[f"_{key}"], mask := theirs[f"_{key}"], f"The masks of {key} differ.")
         if key == "final_info":
             _same_info(ours[key], theirs[key])
