@@ -102,7 +102,8 @@ class Player(Controller):
         core = getattr(env.unwrapped, "vector_env", env.unwrapped)
         if not hasattr(core, "batch"):
             raise InputError(
-                f"{show(env)} is not from gym.make, gym.make_vec or make_vec_env of a dacenv id."
+                "Player takes an env of a dacenv id, from gym.make, gym.make_vec or make_vec_env "
+                f"without wrappers, not {show(env)}."
             )
         if settings:
             raise InputError(f"The env is made already, so leave out {min(settings)}.")
