@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup test lint demo thesis tracks baselines benchmark
+.PHONY: setup test lint demo thesis tracks cards baselines benchmark
 
 setup: .venv/installed
 
@@ -28,16 +28,22 @@ thesis: setup
 tracks: setup
 	$(BIN)/python -m baselines.untuned.ga
 	$(BIN)/python -m baselines.untuned.dsm
-	$(BIN)/python -m baselines.tracks.run
+	$(BIN)/python -m baselines.leaderboard.ladders
+
+cards: setup
+	$(BIN)/python -m baselines.generalist.trials
+	$(BIN)/python -m baselines.cards.generalist
+	$(BIN)/python -m baselines.cards.specialists
+	$(BIN)/python -m baselines.cards.exact
+	$(BIN)/python -m baselines.cards.trackers
+	$(BIN)/python -m baselines.cloning
 
 baselines: thesis
 	$(BIN)/python -m baselines.leaderboard.ship
 	$(BIN)/python -m baselines.dsm.run
 	$(BIN)/python -m baselines.oll.run
-	$(BIN)/python -m baselines.leaderboard.run
-	$(BIN)/python -m baselines.leaderboard.evidence
-	$(BIN)/python -m baselines.leaderboard.cards
-	$(MAKE) tracks
+	$(BIN)/python -m baselines.methods.run
+	$(MAKE) tracks cards
 
 # The peers stay out of .venv, since DACBench pins other versions of our dependencies.
 build/peers: | setup

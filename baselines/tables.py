@@ -1,7 +1,7 @@
 """What the scripts in this folder share: running generated studies, and writing tables."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,8 @@ from dacenv.studies.study_file import read_study
 
 ROOT = Path(__file__).parent
 RESULTS = ROOT.parent / "results"
+RECIPES, CARDS = (ROOT.parent / "agents" / name for name in ("recipes", "cards"))
+CHOOSING_SEED = 7  # For runs that choose between controllers. No table of scores uses it.
 PROBLEMS = [f"F{number}" for number in range(1, 26)]
 THESIS_BUDGET = 500_000
 
@@ -38,6 +40,15 @@ def run(study: Path) -> pl.DataFrame:
     with progress_bar(study.stem, sum(cell.runs for cell in cells)) as advance:
         folder = dacenv.run_study(study, RESULTS / study.parent.name / study.stem, progress=advance)
     return dacenv.load_results(folder)
+
+
+def remembered(path: Path, find: Callable[[], Any]) -> Any:
+    """What `find` returns, which must suit JSON. It is called only if `path` does not hold that."""
+    if not path.exists():
+        found = find()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(found), encoding="utf-8")
+    return json.loads(path.read_text(encoding="utf-8"))
 
 
 def by_problem(rows: pl.DataFrame) -> Results:

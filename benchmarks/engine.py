@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numba
 import numpy as np
-import polars as pl
 
 import dacenv
-from baselines.tables import PROBLEMS, ROOT
+from baselines.tables import PROBLEMS
 from benchmarks import peers
 from benchmarks.peers import rate
+from dacenv.baselines.chosen import choices
 from dacenv.problems import PRESETS
 from dacenv.runtime.threads import worker_count
 
@@ -46,9 +46,7 @@ def spread(ratios: dict[str, float]) -> dict[str, str]:
 
 
 def headline() -> list[dict]:
-    best = dict(
-        pl.read_csv(ROOT / "leaderboard" / "prototype.csv").select("problem", "best_static").rows()
-    )
+    best = {problem: choices("best-static")[problem] for problem in PROBLEMS}
     rows, ratios = [], {}
     for problem, ga in best.items():
         ours, theirs = (

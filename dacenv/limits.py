@@ -27,3 +27,4 @@ MAX_DECIMALS = 15  # Of an edge's weight.
 MAX_GROUP = 20  # Bits in a generated clause; neighbours of a bit in an NK landscape.
 MAX_NK_ENTRIES = 2**24
 MAX_ITEM_WEIGHT = 10_000  # Of a knapsack, whose weight and profit must each fit 31 bits.
+MAX_LIMITED_NK = 2**14

@@ -20,7 +20,7 @@ VARIANTS = dict(
         ("elitist", "comma", "elitist, offspring first", "tournament"), STATIC_VARIANTS, strict=True
     )
 )
-RULES = ["self-adaptive", "agent", "survival-rule", "oracle", "one-fifth"]
+RULES = ["self-adaptive", "survival-rule", "oracle", "one-fifth"]
 # Per preset: the measure that separates, the runs per grid cell by variant, and per fresh cell.
 PLAN = {
     "DSM-tiny": ("success", (40, 40, 40, 40), 500),

@@ -3,20 +3,22 @@
 It resumes where it was stopped.
 """
 
-import json
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import dacenv
 from baselines import tables
-from baselines.tables import PROBLEMS
-from dacenv.agents import load_agent
+from baselines.tables import PROBLEMS, RECIPES
+from dacenv.agents import Agent, load_agent
 from dacenv.agents.shipped import FOLDER
 from dacenv.baselines.chosen import store_choices
+from dacenv.baselines.controller import Request
 from dacenv.cli.output import progress_bar
+from dacenv.envs.wrapping import Interface
 from dacenv.evaluation.tuning import best_of
+from dacenv.training.validation import merit, validate
 
-RECIPES = tables.ROOT.parent / "agents" / "recipes"
 # By recipe, the name under which its agents ship.
 SHIPPED = {
     "cma-gacontrol": "GAControl-{problem}",
@@ -27,14 +29,17 @@ SHIPPED = {
     "cma-leadingones": "LeadingOnesRLS",
     "cma-dsm": "DSMRate",
     "ppo-rls-spread20": "LeadingOnesRLS-n100-spread20",
-    "tracks/blind-search": "GASteer",
+    "generalist": "GASteer-generalist",
+    "specialists": "GASteer-{problem}",
+    "tracks/exact-oll-agent": "OnePlusLambdaLambda",
+    "tracks/exact-oll-ppo": "OnePlusLambdaLambda-grid",
     "tracks/tracking-ppo": "DSMSteer",
 }
 # Where one search can miss the best GA, tuned-static is the best of several: (seed, evaluations).
 MORE_SEARCHES = {"F1": [(0, 44_472_521)], "F7": [(1, 2_503_421_872), (2, 2_503_421_872)]}
 
 
-def train(recipe: Path) -> list[dacenv.agents.Agent]:
+def train(recipe: Path) -> list[Agent]:
     with progress_bar(recipe.stem, 1) as advance:
         return dacenv.train(
             recipe, tables.RESULTS / "agents" / recipe.stem, workers=1, progress=advance
@@ -44,19 +49,26 @@ def train(recipe: Path) -> list[dacenv.agents.Agent]:
 def tuned(name: str, label: str, evaluations: int, **settings) -> str:
     """`dacenv.tune`, remembered under `label`."""
     path = tables.RESULTS / "tuned" / f"{name}-{label}-{evaluations}.json"
-    if not path.exists():
-        found = dacenv.tune(name, evaluations=evaluations, workers=1, **settings)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(found))
-    return json.loads(path.read_text())
+    return tables.remembered(
+        path, lambda: dacenv.tune(name, evaluations=evaluations, workers=1, **settings)
+    )
+
+
+def validated(agent: Agent) -> tuple[float, ...]:
+    """On its own training problems, with validation runs that all seeds share."""
+    side = Interface(agent.prepare(Request()).task)
+    runs = 5000 if len(side.task.problems) > 1 else 500
+    scores, _ = validate(side, agent.policy, runs, tables.CHOOSING_SEED, None, "cpu")
+    return merit(scores, agent.recipe["objective"])
 
 
 def ship(step: str) -> None:
     if step in SHIPPED:
-        # Of several seeds, the best in validation is saved last.
-        agents = train(RECIPES / f"{step}.toml")
-        for agent in sorted(agents, key=lambda e: e.training.get("validation", {}).get("auc", 0)):
-            agent.save(FOLDER / SHIPPED[step].format(**agent.settings), overwrite=True)
+        rivals = defaultdict(list)
+        for agent in train(RECIPES / f"{step}.toml"):
+            rivals[SHIPPED[step].format(**agent.settings)].append(agent)
+        for name, own in rivals.items():
+            (max(own, key=validated) if own[1:] else own[0]).save(FOLDER / name, overwrite=True)
         return
     budget = None if step.endswith("auc") else tables.THESIS_BUDGET
     for problem in PROBLEMS:

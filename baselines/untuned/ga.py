@@ -14,10 +14,10 @@ ENV = "dacenv/GASteer-v0"
 SEEDS = (101, 102, 103)  # The environment was designed on other seeds, and other runs.
 REPEATED = ("F2", "F8", "F17", "F21", "F22")
 PPO_STEPS, SAC_STEPS = 100_000, 75_000
-TRACK = find_track("specialist-v1")
+SCORING_SEED = 4_198_374_337
 SCORING = {
-    case.settings["problem"]: case.keywords | {"runs": case.runs, "seed": TRACK.seed}
-    for case in TRACK.divisions[0].cases
+    case.settings["problem"]: case.keywords | {"runs": case.runs, "seed": SCORING_SEED}
+    for case in find_track("specialist").divisions[0].cases
 }
 
 

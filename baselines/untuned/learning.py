@@ -14,7 +14,7 @@ import torch
 
 import dacenv
 from baselines import tables
-from baselines.leaderboard.ship import RECIPES, train
+from baselines.leaderboard.ship import train
 from dacenv.agents.saved import Agent, load_agent
 from dacenv.files import replacing
 from dacenv.results.estimates import estimate_text, mean_estimate
@@ -75,7 +75,7 @@ def sac_row(options: str, seed: int, found: Attempt) -> dict[str, Any]:
 
 def recipe_rows(recipe: str, **scoring: Any) -> list[dict[str, Any]]:
     """A row for each seed of a recipe. Zero weights stand for its untrained network."""
-    agents, rows = train(RECIPES / f"{recipe}.toml"), []
+    agents, rows = train(tables.RECIPES / f"{recipe}.toml"), []
     for agent in agents:
         blank = replace(agent, policy=replace(agent.policy, weights=0 * agent.policy.weights))
         before, after = (dacenv.evaluate(each, **scoring).auc.tolist() for each in (blank, agent))

@@ -28,7 +28,7 @@ _OTHERWISE = "dacenv.evaluate runs the model as it is."
 def export_model(model: Any, env: str | None, normaliser: Any, settings: dict[str, Any]) -> Agent:
     if not is_model(model):
         raise InputError(f"export takes a Stable-Baselines3 model, not {show(model)}.")
-    _acting_modules(model.policy)  # No advice about its env would help such a model.
+    acting_modules(model.policy)  # No advice about its env would help such a model.
     wrappers, who = settings.pop("wrappers", None), type(model).__name__
     request = Request(None if env is None else task_type(env), settings, wrappers)
     home = ModelHome(model, request, who, normaliser)
@@ -67,7 +67,7 @@ def compiled_policy(model: Any, side: Interface, normaliser: Any) -> Policy:
 def _network(model: Any, side: Interface, stages: list[Normalise]) -> Policy:
     if is_image_space(side.observation_space):  # SB3 scales these before its network sees them.
         raise InputError(f"A policy that sees images cannot be exported. {_OTHERWISE}")
-    modules = _acting_modules(model.policy)
+    modules = acting_modules(model.policy)
     linear, between = modules[::2], {type(module) for module in modules[1::2]}
     fitting = [name for name, kind in ACTIVATIONS.items() if between <= {kind}]
     if not fitting or len(modules) % 2 == 0 or any(type(each) is not nn.Linear for each in linear):
@@ -78,15 +78,17 @@ def _network(model: Any, side: Interface, stages: list[Normalise]) -> Policy:
     form: dict[str, Any] = {"activation": fitting[0]}
     if side.actions.continuous:
         form["head"] = "squash" if model.policy.squash_output else "clip"
+    seen = len(side.observations)  # Any further inputs are for an informed critic alone.
     for stage in stages:
-        form["mean"] = tuple(stage.mean.ravel().tolist())
-        form["scale"] = tuple(stage.scale.ravel().tolist())
+        form["mean"] = tuple(stage.mean.ravel()[:seen].tolist())
+        form["scale"] = tuple(stage.scale.ravel()[:seen].tolist())
         form["clip"] = min(stage.clip, Policy.clip)
     layers = [(each.weight.numpy(force=True), each.bias.numpy(force=True)) for each in linear]
+    layers[0] = layers[0][0][:, :seen], layers[0][1]
     return network(side.observations, layers, **form)
 
 
-def _acting_modules(policy: Any) -> list[Any]:
+def acting_modules(policy: Any) -> list[Any]:
     # Exact types only: a subclass may compute anything.
     if type(policy) is ActorCriticPolicy:
         extractor = policy.pi_features_extractor

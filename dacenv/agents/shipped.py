@@ -9,25 +9,12 @@ from dacenv.errors import NotApplicableError
 from dacenv.runtime.task import Task
 
 FOLDER = Path(__file__).parent / "trained"
-GENERALIST = "GAControl-generalist"
-_FOR_ACTIONS = {"LeadingOnesRLS-n100-spread20": {"strengths": list(range(1, 100, 5))}}
+# The agents for one choice of actions, with the settings that make it.
+_FOR_ACTIONS: dict[str, dict[str, object]] = {
+    "LeadingOnesRLS-n100-spread20": {"strengths": list(range(1, 100, 5))},
+    "OnePlusLambdaLambda-grid": {"actions": "grid"},
+}
 _PROBLEM_KEYS = ("problem", "n", "instance")
-
-# The standard benchmark of generalisation. No problem and no size is on both sides.
-TRAINING_PROBLEMS = tuple(f"F{k}" for k in (1, 2, 4, 6, 8, 11, 13, 15, 19, 20, 22, 24))
-TRAINING_SIZES = (25, 100)
-TEST_PROBLEMS = tuple(f"F{k}" for k in (3, 5, 7, 9, 10, 12, 14, 16, 17, 18, 21, 23, 25))
-TEST_SIZES = (64, 144)
-
-
-def _shipped_folder(task: Task) -> Path | None:
-    """The most specific agent for this environment: for its actions, its problem, or any."""
-    env, first = type(task).__name__, task.problems[0]
-    names = [name for name, own in _FOR_ACTIONS.items() if own.items() <= task.values.items()]
-    if all(not each.content and each.name == first.name for each in task.problems):
-        names.append(f"{env}-{first.name}")
-    shipped = {folder.name: folder for folder in FOLDER.iterdir()}
-    return next(filter(None, map(shipped.get, [*names, env, f"{env}-generalist"])), None)
 
 
 @dataclass
@@ -36,16 +23,39 @@ class Shipped(Controller):
 
     name: str
     help: str
+    envs: tuple[str, ...] = ()  # Where it acts if the user names none.
+    specialises: bool = True
+
+    def _folder(self, task: Task, request: Request) -> Path | None:
+        """The most specific agent for this environment: for its actions, its problem, or any."""
+        env, first, names = type(task).__name__, task.problems[0], []
+        if self.specialises:
+            asked = {key: task.values.get(key) for key in request.settings}
+            names = [name for name, own in _FOR_ACTIONS.items() if own.items() <= asked.items()]
+            if all(not each.content and each.name == first.name for each in task.problems):
+                names.append(f"{env}-{first.name}")
+            names.append(env)
+        shipped = {each.name: each for each in FOLDER.iterdir() if each.name.split("-")[0] == env}
+        return next(filter(None, map(shipped.get, [*names, f"{env}-generalist"])), None)
 
     def prepare(self, request: Request) -> Plan:
-        task = request.task(self.name, ("GAControl", "DSMRate", "DSMSwitch"))
-        folder = FOLDER / GENERALIST if self.name == "generalist" else _shipped_folder(task)
-        if folder is None:
+        task = request.task(self.name, self.envs)
+        if (folder := self._folder(task, request)) is None:
             raise NotApplicableError(
-                f"No agent ships for {task.env_id()} on {task.problems[0].name}. "
-                "`dacenv list` shows those that do, and `dacenv train` makes one."
+                f"No {self.name} ships for {task.env_id()} on {task.problems[0].name}. "
+                "`dacenv list` shows the agents that do, and `dacenv train` makes one."
             )
         agent = load_agent(folder)
         agent.name = f"The shipped agent {folder.name}"
         problems = {key: each for key, each in task.keywords().items() if key in _PROBLEM_KEYS}
         return agent.prepare(replace(request, env=type(task), settings=request.settings | problems))
+
+
+SHIPPED = (
+    Shipped(
+        "agent", "The shipped agent for the problem", ("GAControl", "DSMRate", "DSMSwitch"), True
+    ),
+    Shipped(
+        "generalist", "The shipped agent for any static problem", ("GASteer", "GAControl"), False
+    ),
+)

@@ -12,6 +12,7 @@ import numpy as np
 
 from dacenv.baselines.chosen import NotChosenError
 from dacenv.errors import InputError, NotApplicableError, flag
+from dacenv.evaluation.controllers import built_in_controller
 from dacenv.evaluation.evaluation import (
     Contender,
     Evaluation,
@@ -48,7 +49,7 @@ def references(
             continue
         try:
             try:
-                found.append(Evaluation.of(name, **shared | wanted[name]))
+                found.append(Evaluation.of(built_in_controller(name), **shared | wanted[name]))
             except NotChosenError:
                 if tune is None:
                     raise

@@ -9,8 +9,8 @@ from dacenv.agents.actors import PythonController
 from dacenv.agents.methods import Method, is_training_folder
 from dacenv.agents.models import ModelController
 from dacenv.agents.optimisers import Optimiser, is_optimiser
-from dacenv.agents.saved import load_agent
-from dacenv.agents.shipped import Shipped
+from dacenv.agents.saved import DESCRIPTION, load_agent
+from dacenv.agents.shipped import SHIPPED
 from dacenv.baselines import chosen
 from dacenv.baselines.controller import Controller, Random, Rule, Static
 from dacenv.baselines.one_shot import OneShot
@@ -30,8 +30,7 @@ def named_controllers() -> dict[str, Controller]:
         *(Rule(*each) for task in TASKS.values() for each in task.RULES.items()),
         Optimal(),
         Random(),
-        Shipped("agent", "The shipped agent for the problem"),
-        Shipped("generalist", "The shipped agent for all static problems"),
+        *SHIPPED,
     )
     return {controller.name: controller for controller in controllers}
 
@@ -80,6 +79,11 @@ def _by_name(name: str) -> Controller:
         raise InputError(f"A controller's name has at most {_LONGEST_NAME:,} characters.")
     is_path = os.path.exists(name)
     if not (is_path and OneShot.matches(name)) and (found := built_in_controller(name)):
+        if is_training_folder(name) or Path(name, DESCRIPTION).exists():
+            raise InputError(
+                f"{show(name)} names both a controller and a folder of agents. Write "
+                f"./{name} for the folder, or rename it to run the controller."
+            )
         return found
     if is_path or (":" not in name and Path(name).name != name):
         return _saved(name)

@@ -33,7 +33,7 @@ class OnePlusLambdaLambda(Algorithm):
     published = Convention("true starts and counts OneMax runs as the published tables do.")
 
     parent, mutant, child, winner = String(), String(), String(), String()
-    lam, alpha, beta = Number(1.0), Number(1.0), Number(1.0)
+    lam, alpha, beta, power = Number(1.0), Number(1.0), Number(1.0), Number(1.0)
     last_fitness = Number(-math.inf)  # When a rule last acted.
 
     @classmethod
@@ -74,6 +74,11 @@ class OnePlusLambdaLambda(Algorithm):
     def log_gap(self) -> float:
         return math.log(self.gap()) / math.log(self.n + 1)
 
+    @observation(0, 1)
+    def rarity(self) -> float:
+        """A good policy of this suits every n."""
+        return min(math.log10(self.n / self.gap()) / 5, 1.0)
+
     def set_rates(self, alpha: float, lam_m: float, beta: float, lam_c: float) -> None:
         self.p, self.c = min(alpha * lam_m / self.n, 1.0), min(beta / lam_c, 1.0)
 
@@ -88,6 +93,13 @@ class OnePlusLambdaLambda(Algorithm):
     @actions(lam=SIZES)
     def coupled(self) -> None:
         self.couple(self.lam)
+
+    @actions(
+        "lam_m", alpha=Real(1 / 256, 64, log=True), power=Real(1, 4), beta=Real(0.5, 2, log=True)
+    )
+    def relative(self) -> None:
+        self.lam_c = round(min(self.lam_m**self.power, 512.0))
+        self.set_rates(self.alpha, self.lam_m, self.beta, self.lam_c)
 
     @actions("lam_m", "p", "lam_c", "c")
     def continuous(self) -> None:

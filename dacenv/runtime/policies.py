@@ -59,6 +59,13 @@ class Policy:
         form = repr([each for key, each in vars(self).items() if key != "weights"]).encode()
         return hashlib.sha256(form + np.asarray(self.weights, float).tobytes()).hexdigest()[:16]
 
+    @property
+    def layers(self) -> list[tuple[NDArray[np.float64], NDArray[np.float64]]]:
+        """Of a network: (matrix[outputs, inputs], biases) per layer, as `network` takes them."""
+        sizes = [(a + 1) * b for a, b in itertools.pairwise((len(self.inputs), *self.widths))]
+        parts = zip(np.split(self.weights[0], np.cumsum(sizes)[:-1]), self.widths, strict=True)
+        return [(part[width:].reshape(-1, width).T, part[:width]) for part, width in parts]
+
     def compile(self, task: Controls) -> engine.PolicyData:
         """The engine's form of this policy, once it is known to fit `task`."""
         if missing := [name for name in self.inputs if name not in task.observations]:

@@ -1,5 +1,6 @@
 """The `[ppo]`, `[dqn]` and `[sac]` tables of a recipe. Reading them needs no torch."""
 
+import json
 from typing import Annotated, ClassVar, Literal, Self
 
 from gymnasium import spaces
@@ -8,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validat
 from dacenv import limits
 from dacenv.envs.wrapping import Interface
 from dacenv.errors import InputError
+from dacenv.runtime.policies import Policy
 
 MAX_SAMPLES = 10_000_000  # Steps in one rollout, replay buffer or batch.
 MAX_ACTIVATIONS = 2**27  # Units of the network times the rows that it takes at once.
@@ -59,7 +61,11 @@ class LearnerOptions(BaseModel):
         """Apart from reading the table, since `for_each` may still replace some of its values."""
 
     def own_keywords(self) -> dict[str, object]:
-        return self.model_dump(exclude={*LearnerOptions.model_fields, "log_std_init"})
+        ours = {*LearnerOptions.model_fields, "log_std_init", "informed_critic"}
+        return self.model_dump(exclude=ours)
+
+    def check_start(self, start: Policy) -> None:
+        raise InputError(f"{self.NAME} cannot start from an agent, but ppo and cma can.")
 
     def check_suits(self, side: Interface) -> None:
         if not isinstance(side.action_space, self.SPACES):
@@ -86,6 +92,7 @@ class LearnerOptions(BaseModel):
 class PPOOptions(LearnerOptions):
     NAME = "PPO"
     SPACES = (spaces.Discrete, spaces.MultiDiscrete, spaces.Box)
+    ADDED = (*LearnerOptions.ADDED, "informed_critic", "use_sde")
 
     n_steps: Samples = 64
     batch_size: int = Field(2048, ge=2, le=MAX_SAMPLES)
@@ -96,6 +103,21 @@ class PPOOptions(LearnerOptions):
     vf_coef: float = Field(0.5, ge=0)
     max_grad_norm: Positive = 0.5
     log_std_init: float = Field(-1.0, ge=-10, le=2)
+    informed_critic: bool = False
+    use_sde: bool = False
+
+    def check_suits(self, side: Interface) -> None:
+        super().check_suits(side)
+        if self.informed_critic and side.wrappers:
+            raise InputError("informed_critic does not go with wrappers.")
+
+    def check_start(self, start: Policy) -> None:
+        if start.head not in ("clip", "argmax"):
+            raise InputError(f"PPO cannot go on from a network whose outputs {start.head}.")
+        needed = {"layers": list(start.widths[:-1]), "activation": start.activation}
+        for key, value in (needed | {"normalise_observations": bool(start.mean)}).items():
+            if getattr(self, key) != value:
+                raise InputError(f"To start from this agent, set {key} = {json.dumps(value)}.")
 
     def check_together(self) -> None:
         rollout = self.n_envs * self.n_steps

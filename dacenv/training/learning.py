@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import stable_baselines3
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
@@ -16,7 +17,7 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecNormalize
 
-from dacenv.agents.exporting import ACTIVATIONS, compiled_policy
+from dacenv.agents.exporting import ACTIVATIONS, acting_modules, compiled_policy
 from dacenv.agents.sb3_env import SB3VecEnv, WrappedVecEnv
 from dacenv.envs.wrapping import Interface, Wrapped
 from dacenv.errors import InputError
@@ -24,11 +25,13 @@ from dacenv.runtime.policies import Policy
 from dacenv.runtime.seeds import derive_seeds
 from dacenv.training import curve
 from dacenv.training.checkpoints import Record, load_checkpoint, save_checkpoint
+from dacenv.training.informing import CRITIC_LAYERS, NamingProblems, blindfold
 from dacenv.training.learner_options import LearnerOptions, PPOOptions, ReplayOptions
 from dacenv.training.sameness import check_validation
 from dacenv.training.validation import merit, validate
 
 _ONE_LEARNER = threading.Lock()
+_SETTLED = 1e18  # After so many observations, new ones no longer move the normalisation.
 
 
 @contextlib.contextmanager
@@ -64,21 +67,23 @@ def _seed_from(model: Any, seed: int) -> None:
 
 def build_model(side: Interface, options: LearnerOptions, seed: int, workers: int | None) -> Any:
     options.check_suits(side)
-    task, count = side.task, options.n_envs
-    envs = (
+    informed, count = isinstance(options, PPOOptions) and options.informed_critic, options.n_envs
+    task = side.task.observing(*side.task.OBSERVATIONS) if informed else side.task
+    envs: Any = (
         WrappedVecEnv(side, count, None)
         if isinstance(side, Wrapped)
         else SB3VecEnv(type(task), count, None, False, workers=workers, **task.keywords())
     )
     normalised = VecNormalize(
-        envs,
+        NamingProblems(envs) if informed else envs,
         norm_obs=options.normalise_observations,
         norm_reward=options.normalise_rewards,
         clip_reward=math.inf,  # Clipping would forgive the rare long wait that ERT counts in full.
         gamma=options.gamma,
         epsilon=1e-12,  # One step's reward can be a millionth.
     )
-    network = {"net_arch": options.layers, "activation_fn": ACTIVATIONS[options.activation]}
+    layers = {"pi": options.layers, "vf": CRITIC_LAYERS} if informed else options.layers
+    network = {"net_arch": layers, "activation_fn": ACTIVATIONS[options.activation]}
     if isinstance(options, PPOOptions):
         network["log_std_init"] = options.log_std_init
     model = getattr(stable_baselines3, options.NAME)(
@@ -93,7 +98,21 @@ def build_model(side: Interface, options: LearnerOptions, seed: int, workers: in
         **options.own_keywords(),
     )
     model.set_logger(Logger(None, []))
+    if informed:
+        blindfold(acting_modules(model.policy)[0], len(side.observations))
     return model
+
+
+def _take_over(model: Any, start: Policy) -> None:
+    """Make `start` the model's greedy policy. The critic begins untrained."""
+    layers = zip(acting_modules(model.policy)[::2], start.layers, strict=True)
+    for layer, (matrix, biases) in layers:
+        layer.weight.data[:, : matrix.shape[1]] = torch.tensor(matrix)
+        layer.bias.data[:] = torch.tensor(biases)
+    if seen := len(start.mean):
+        moments = model.env.obs_rms
+        moments.mean[:seen], moments.var[:seen] = start.mean, np.square(start.scale)
+        moments.count = _SETTLED
 
 
 class _FinishedError(Exception):
@@ -163,6 +182,7 @@ def learn(
     seed: int,
     objective: str,
     held_out: Interface | None = None,
+    start: Policy | None = None,
     workers: int | None = None,
     device: str = "cpu",
     checkpoint: Path | None = None,
@@ -175,6 +195,8 @@ def learn(
     fitness evaluations spent and some scalars.
     """
     model, judging = build_model(side, options, seed, workers), held_out or side
+    if start is not None:
+        _take_over(model, start)
     record = load_checkpoint(checkpoint, model) if checkpoint and checkpoint.exists() else Record()
     if checkpoint and record.best:
         about = {"validation": record.best_scores, "validation_runs": options.validation_runs}

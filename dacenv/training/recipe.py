@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
 
+from dacenv.agents.saved import Agent
 from dacenv.envs.wrapping import Interface, interface
 from dacenv.errors import InputError, about, as_list, one_of, show, suggest
 from dacenv.problems import sets
@@ -19,6 +20,7 @@ from dacenv.tracks.track import find_track
 from dacenv.tracks.training import on_training_side
 from dacenv.training.learner_options import DQNOptions, LearnerOptions, PPOOptions, SACOptions
 from dacenv.training.search import SearchOptions
+from dacenv.training.starting import start_of
 
 MAX_AGENTS = 10_000  # In one command.
 OBJECTIVES = ("ert", "best_fitness", "auc")
@@ -40,6 +42,7 @@ class Recipe(BaseModel):
     algorithm: str
     env: str
     track: str | None = None
+    start_from: str | None = None
     seeds: list[int] = [0]
     objective: str = "auc"
     for_each: dict[str, Any] = {}
@@ -96,7 +99,8 @@ class Recipe(BaseModel):
     def shared(self) -> dict[str, Any]:
         """What all its agents have in common, with every default written out."""
         common = self.model_dump(mode="json", include={"algorithm", "env", "objective", "settings"})
-        common |= {key: value for key in ("wrappers", "track") if (value := getattr(self, key))}
+        later = ("wrappers", "track", "start_from")
+        common |= {key: value for key in later if (value := getattr(self, key))}
         # An option that older folders lack is left out at its default, so that they still match.
         options = self.options
         unused = set(options.ADDED) - options.model_dump(exclude_defaults=True).keys()
@@ -112,6 +116,7 @@ class Trainee:
     seed: int
     subfolder: Path
     held_out: Interface | None = None  # The validation part of its instance set.
+    start: Agent | None = None
 
 
 def read_recipe(path: Path) -> Recipe:
@@ -165,9 +170,12 @@ def trainees_of(recipe: Recipe, path: Path, seeds: list[int]) -> list[Trainee]:
         changes = {"settings": recipe.settings | settings, "for_each": {}}
         own = recipe.model_copy(update=changes | {recipe.algorithm: _options(recipe, path, varied)})
         side, held_out = _interfaces(own, path, varied)
-        trainees += [
-            Trainee(own, side, seed, Path(name, f"seed-{seed}"), held_out) for seed in seeds
-        ]
+        for seed in seeds:
+            subfolder, start = Path(name, f"seed-{seed}"), None
+            if recipe.start_from is not None:
+                with placed(path, {}, ("start_from",)):
+                    start = start_of(recipe.start_from, subfolder, side, own.options)
+            trainees.append(Trainee(own, side, seed, subfolder, held_out, start))
     return trainees
 
 

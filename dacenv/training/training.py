@@ -19,9 +19,10 @@ from dacenv.runtime.threads import check_stop, in_parallel, worker_count
 from dacenv.training import sameness
 from dacenv.training.recipe import Trainee, checked_seeds, read_recipe, trainees_of
 from dacenv.training.search import search
+from dacenv.training.starting import cost_of
 
 FORMAT_VERSION = 1
-MANIFEST, CHECKPOINT, LOGS = "training.json", "checkpoint", "tensorboard"
+MANIFEST, START, CHECKPOINT, LOGS = "training.json", "start.json", "checkpoint", "tensorboard"
 _MAX_IN_FLIGHT = 200  # Agents on a cluster at once; each holds a few files open here.
 
 
@@ -56,7 +57,7 @@ def train(
     elif recipe.algorithm != "cma":
         import_extra("stable_baselines3", "train")
     folder = Path("results", path.stem) if out is None else Path(out)
-    _claim(folder, recipe.shared())
+    _claim(folder / MANIFEST, recipe.shared())
     for subfolder, first in {each.subfolder.parent: each for each in trainees}.items():
         sameness.claim(folder / subfolder, first.side, first.held_out)
     waiting, shares = (
@@ -83,6 +84,7 @@ def _find_policy(trainee: Trainee, **how: Any) -> tuple[Policy, dict[str, Any]]:
     Batch(trainee.side.task, 1).drive(driver.RESET, 0, 1)
     recipe = trainee.recipe
     how |= {"seed": trainee.seed, "objective": recipe.objective, "held_out": trainee.held_out}
+    how["start"] = trainee.start and trainee.start.policy
     if recipe.algorithm == "cma":
         return search(trainee.side, recipe.options, **how)
     import_extra("stable_baselines3", "train")
@@ -95,7 +97,10 @@ def _make(
     trainee: Trainee, folder: Path, trainer: Callable[..., Any], progress: Callable[[float], None]
 ) -> None:
     recipe = trainee.recipe.shared() | {"seeds": [trainee.seed]}
+    start = {"start": cost_of(trainee.start)} if trainee.start else {}
     with locked(folder, "training in", wait=False):
+        if trainee.start:  # Its path alone does not settle which agent that is.
+            _claim(folder / START, {"start_from": trainee.start.policy.digest()})
         if (folder / DESCRIPTION).exists():
             _check_same(folder, load_agent(folder).recipe, recipe)
         else:
@@ -103,15 +108,16 @@ def _make(
                 policy, cost = trainer(
                     trainee, checkpoint=folder / CHECKPOINT, progress=progress, log=log
                 )
-            training = {"algorithm": trainee.recipe.algorithm, "seed": trainee.seed} | cost
+            training = {"algorithm": trainee.recipe.algorithm, "seed": trainee.seed}
+            training |= cost | start
             Agent.of(policy, trainee.side, recipe=recipe, training=training).save(folder)
         (folder / CHECKPOINT).unlink(missing_ok=True)
     progress(1.0)
 
 
-def _claim(folder: Path, recipe: dict[str, Any]) -> None:
-    """Mark the folder as this recipe's, unless it is another's."""
-    path, manifest = folder / MANIFEST, {"format_version": FORMAT_VERSION} | recipe
+def _claim(path: Path, recipe: dict[str, Any]) -> None:
+    """Mark the file's folder as this recipe's, unless it is another's."""
+    folder, manifest = path.parent, {"format_version": FORMAT_VERSION} | recipe
     if path.exists():
         content = read_bytes(path)
         try:

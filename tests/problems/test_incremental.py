@@ -7,7 +7,7 @@ from agreement import assert_same_runs
 
 import dacenv
 
-KINDS = ["maxcut", "maxsat", "knapsack", "nk:k=4"]
+KINDS = ["maxcut", "maxsat", "knapsack", "nk:k=4", "nk:k=1:limit=0.45"]
 
 
 @pytest.mark.parametrize("kind", KINDS)

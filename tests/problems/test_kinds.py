@@ -28,6 +28,8 @@ TALLIED = [
     "nk",
     "nk:k=0",
     "nk:k=5:neighbours=random",
+    "nk:tables=binary:limit=0.5",
+    "nk:k=2:tables=cover",
     "maxcut",
     "maxcut:degree=3.5:weights=signed",
     "maxcut:degree=150:weights=uniform",
@@ -129,6 +131,8 @@ def model(f):
 
         def mean(x):
             rows = [sum(x[j] << place for place, j in enumerate(each)) for each in members]
+            if sum(x) > (most := int(Fraction(str(f.limit)) * f.n)):
+                return (most - sum(x)) / f.n
             return float(Fraction(sum(map(list.__getitem__, values, rows)), f.n * 2**32))
 
         return mean
@@ -229,7 +233,33 @@ def test_a_run_reports_the_value_of_its_best_string(name):
     np.testing.assert_array_equal(f(result.best_strings), result.best_fitness)
 
 
+@pytest.mark.parametrize("instance", range(4))
+def test_the_best_strings_of_structured_nk_tables_are_covers_and_packings(instance):
+    x = everything(12)
+    for tables in ("cover", "packing"):
+        f = problem(f"nk:k=2:neighbours=random:tables={tables}", 12, instance)
+        chosen = x[f(x).argmax()][f.parts()[0]]
+        assert chosen[:, 0].any()
+        if tables == "cover":
+            assert chosen.any(axis=1).all()
+            assert not chosen.all()
+        else:
+            assert not chosen[chosen[:, 0] == 1, 1:].any()
+    assert set(problem("nk:tables=binary", 12, instance).parts()[1].ravel()) == {0, 2**32}
+
+
+def test_a_limit_of_ones_leaves_allowed_strings_and_the_baseline_as_they_were():
+    free, limited, x = problem("nk", 12), problem("nk:limit=0.3", 12), everything(12)
+    ones = x.sum(axis=1)
+    np.testing.assert_array_equal(limited(x), np.where(ones <= 3, free(x), (3 - ones) / 12))
+    assert limited.baseline == free.baseline
+    assert problem("nk:k=0:limit=0.999", 2**14)(np.ones(2**14)) == -17 / 2**14
+
+
 PINNED = {
+    "nk:tables=binary:limit=0.5": "3eda124c",
+    "nk:k=2:tables=cover": "d708416b",
+    "nk:k=2:tables=packing": "684aba06",
     "nk": "08bb6c1a",
     "nk:k=0": "7380874a",
     "nk:k=5:neighbours=random": "c055e3ba",
@@ -299,6 +329,8 @@ def test_a_problem_has_one_name(given, name):
         ("maxsat:n=100000:k=20:ratio=11", "20,000,000 literals"),
         ("nk:n=5:k=5", "from 0 to 4"),
         ("nk:k=20", "limit is 16,777,216"),
+        ("nk:limit=0", "limit must"),
+        ("nk:limit=0.5:n=20000", "With a limit, n"),
         ("nk:k=2:k=3", "once"),
         ("nk:file=a.txt", "Unknown option 'file'"),
         ("jump:k=0", "k must be"),

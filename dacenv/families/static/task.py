@@ -40,7 +40,7 @@ _TRIAL: dict[str, Any] = {"problem": "F1", "budget": 3000, "step_on": "interval"
 _REFERENCES = (
     *("best-static", "tuned-static", "tuned-static-auc", "one-shot-ert", "one-shot-auc"),
     *("(1+1)EA>0", "(1+1)fastGA", "(1+1)RLS-1", "(1+1)sweep", "one-fifth", "self-adaptive"),
-    *("agent", "random"),
+    *("generalist", "agent", "random"),
 )
 
 

@@ -50,6 +50,11 @@ class SearchOptions(BaseModel):
     validations: int = Field(10, ge=0, le=curve.MAX_POINTS)
     validation_runs: int = Field(100, ge=1, le=limits.MAX_RUNS)
 
+    def check_start(self, start: Policy) -> None:
+        for key in ("layers", "start", "imitate"):
+            if getattr(self, key) is not None:
+                raise InputError(f"{key} does not go with start_from, whose network is searched.")
+
 
 class _Favourites:
     """The policy that led after each of the equal parts of a search, and its cost by then."""
@@ -75,6 +80,7 @@ def search(
     seed: int,
     objective: str,
     held_out: Interface | None = None,
+    start: Policy | None = None,
     workers: int | None = None,
     device: str = "cpu",
     checkpoint: Path | None = None,
@@ -91,7 +97,10 @@ def search(
     favourites = _Favourites(scorer, options.validations)
     scorer.log_loss = options.log_loss
     scorer.held_out, scorer.leading = held_out, favourites.offer
-    if options.layers is not None:
+    if start is not None:
+        family = Networks.near(start, [options.spread] * len(start.widths))
+        method, policy = "separable CMA-ES from an agent", _evolve(scorer, [family], options, log)
+    elif options.layers is not None:
         method, policy = (
             "separable CMA-ES from a raced fixed action",
             _network(scorer, options, log),

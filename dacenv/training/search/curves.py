@@ -1,9 +1,10 @@
 """Curves as a family for CMA-ES: each action component is piecewise linear in one observation."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
+from cmaes import CMA
 from numpy.typing import NDArray
 
 from dacenv.runtime import policies
@@ -30,6 +31,8 @@ class Curves:
     head: str
     carried: str | None = None
     centre: Vector | float = 0.0
+
+    OPTIMISER: ClassVar = CMA
 
     @property
     def dimension(self) -> int:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from cmaes import CMA, SepCMA
 
 from dacenv.runtime.policies import Policy
 from dacenv.training.search.curves import Curves, Vector
@@ -23,9 +22,7 @@ class Evolution:
     ) -> None:
         self.scorer, self.family, self.log = scorer, family, log
         seed = int(scorer.rng.integers(2**31))
-        # A network has too many weights for a full covariance to be learnt.
-        kind = SepCMA if isinstance(family, Networks) else CMA
-        self.optimiser = kind(
+        self.optimiser = family.OPTIMISER(
             np.zeros(max(family.dimension, 2)), 1.0, population_size=population, seed=seed
         )
         self.means = [self.optimiser.mean.copy()]

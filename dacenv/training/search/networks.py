@@ -1,10 +1,12 @@
-"""Small networks as a family for CMA-ES, where all observations may act together."""
+"""Networks as a family for CMA-ES, where all observations may act together."""
 
 import itertools
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
+from cmaes import SepCMA
 from numpy.typing import NDArray
 
 from dacenv.runtime import policies
@@ -17,42 +19,50 @@ _HIDDEN_SPREAD = 0.3
 
 @dataclass(frozen=True)
 class Networks:
-    """The member at 0 repeats `start`: its hidden layers are random, and its last one is silent."""
+    """The networks near `centre`. `spreads` holds the first step size of each weight."""
 
-    inputs: dict[str, tuple[float, float]]  # Each one's mean and scale.
-    hidden: list[Vector]  # Per layer, a row of weights for each unit.
-    start: Vector
-    spread: Vector
-    head: str
+    centre: Policy
+    spreads: Vector
+
+    OPTIMISER: ClassVar = SepCMA  # There are too many weights for a full covariance to be learnt.
+
+    @classmethod
+    def near(cls, centre: Policy, spreads: Sequence[Any]) -> "Networks":
+        """`spreads` says for each layer, or each of its units, how far the sums are to vary."""
+        parts = []
+        for (matrix, biases), spread in zip(centre.layers, spreads, strict=True):
+            own, width = np.broadcast_to(spread, biases.shape), matrix.shape[1]
+            parts += [own, np.tile(own / np.sqrt(width), width)]
+        return cls(centre, np.concatenate(parts))
 
     @classmethod
     def around(
         cls,
         seen: dict[str, NDArray[Any]],
-        layers: list[int],
+        widths: list[int],
         rng: np.random.Generator,
-        **others: Any,
+        start: Vector,
+        spread: Vector,
+        head: str,
     ) -> "Networks":
-        inputs = {
-            name: (float(values.mean()), max(float(values.std()), _LEAST_SCALE))
-            for name, values in seen.items()
-        }
-        shapes = itertools.pairwise((len(inputs), *layers))
-        return cls(inputs, [rng.normal(size=shape[::-1]) for shape in shapes], **others)
+        """The centre repeats `start`: its hidden layers are random, and its last one is silent."""
+        sizes = len(seen), *widths
+        layers = [
+            (rng.normal(size=(units, width)) / np.sqrt(width), np.zeros(units))
+            for width, units in itertools.pairwise(sizes)
+        ]
+        centre = policies.network(
+            list(seen),
+            [*layers, (np.zeros((len(start), sizes[-1])), start)],
+            head=head,
+            mean=tuple(float(values.mean()) for values in seen.values()),
+            scale=tuple(max(float(values.std()), _LEAST_SCALE) for values in seen.values()),
+        )
+        return cls.near(centre, [*[_HIDDEN_SPREAD] * len(widths), spread])
 
     @property
     def dimension(self) -> int:
-        widths = [*map(len, self.hidden), len(self.start)]
-        return policies.weight_count(len(self.inputs), widths)
+        return len(self.spreads)
 
     def policy(self, vector: Vector) -> Policy:
-        layers, width = [], len(self.inputs)
-        for first in self.hidden:
-            own, vector = np.split(vector, [len(first) * (width + 1)])
-            change = _HIDDEN_SPREAD * own.reshape(len(first), -1)
-            layers.append(((first + change[:, 1:]) / np.sqrt(width), change[:, 0]))
-            width = len(first)
-        last = vector.reshape(len(self.start), -1) * self.spread[:, None]
-        layers.append((last[:, 1:] / np.sqrt(width), self.start + last[:, 0]))
-        mean, scale = zip(*self.inputs.values(), strict=True)
-        return policies.network(list(self.inputs), layers, head=self.head, mean=mean, scale=scale)
+        return replace(self.centre, weights=self.centre.weights + self.spreads * vector)
