@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dacenv.engine.compiler import Array, Word, inlined
-from dacenv.engine.intrinsics import popcount
+from dacenv.engine.intrinsics import either, popcount
 
 ZERO = np.uint64(0)
 ONE = np.uint64(1)
@@ -56,9 +56,16 @@ def lowest(count: int) -> Word:
 
 
 @inlined
+def before(word: int, position: int) -> Word:
+    """The bits of word number `word` that lie before `position`."""
+    own = position >> 6
+    return either(word == own, (ONE << (position & 63)) - ONE, ZERO - np.uint64(word < own))
+
+
+@inlined
 def between(word: int, start: int, stop: int) -> Word:
     """The bits of word number `word` whose positions lie in [start, stop)."""
-    return lowest(stop - 64 * word) & ~lowest(start - 64 * word)
+    return before(word, stop) & ~before(word, start)
 
 
 @inlined
@@ -76,8 +83,11 @@ def blend(mask: Word, where_set: Word, elsewhere: Word) -> Word:
 
 @inlined
 def copy(destination: Array, source: Array, n: int) -> None:
-    if 0 < n <= 128:  # Setting up the vectorised loop would cost more than these two words.
-        destination[0], destination[word_of(n - 1)] = source[0], source[word_of(n - 1)]
+    if (
+        0 < word_count(n) <= 2
+    ):  # Setting up the vectorised loop would cost more than these two words.
+        last = word_count(n) - 1
+        destination[0], destination[last] = source[0], source[last]
         return
     for word in range(word_count(n)):
         destination[word] = source[word]

@@ -15,10 +15,10 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import overload
+from numba.extending import is_jitted, overload
 
 from dacenv.engine import cache
-from dacenv.engine.pipeline import InnerPipeline
+from dacenv.engine.pipeline import ApartPipeline, InnerPipeline
 
 # Compiled code sees Numba's types, which a type checker cannot follow.
 Array: TypeAlias = Any
@@ -37,6 +37,12 @@ _COMPILED_PACKAGES = ("engine", "problems", "families")
 def inlined(function: Function) -> Function:
     """Compile `function` into each kernel that calls it. Python cannot call the result."""
     return numba.njit(**INLINED)(function)
+
+
+def apart(function: Function) -> Function:
+    """Like `inlined`, but it stays a call, so that a long or rare job does not crowd a hot loop."""
+    options = {**INLINED, "forceinline": False, "pipeline_class": ApartPipeline}
+    return numba.njit(**options)(function)
 
 
 def expanded(function: Function) -> Function:
@@ -78,8 +84,8 @@ class Branches(list[Callable[..., Any]]):
         self.call = compiled_only(lambda *types: self._chain(len(types) - 1))
 
     def add(self, function: Function) -> Function:
-        """As a decorator: compile `function` and make it a branch."""
-        self.append(compiled := inlined(function))
+        """As a decorator: make `function` a branch. If it is plain Python, it is `inlined`."""
+        self.append(compiled := function if is_jitted(function) else inlined(function))
         return compiled
 
     def _chain(self, count: int) -> Any:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from dacenv.engine import policy as policies
 from dacenv.engine.compiler import Array, Kernel, Record, compiled_only, inlined
 from dacenv.engine.episode import ANY_PROBLEM, FAILED, FINISHED, READY, STEPPING, UNSTARTED
@@ -151,9 +153,9 @@ def drive_range(
     task: Any, runs: Runs, policy: PolicyData, command: int, first: int, stop: int, fuel: int
 ) -> int:
     """Drive runs first…stop-1 until `fuel` is spent, and return the first that is not through."""
-    for i in range(first, stop):
+    for i in range(np.uint64(first), np.uint64(stop)):  # No row's index is tested for its sign.
         runs.episodes[i].fuel = fuel
         if not drive(task, runs, policy, i, command):
-            return i
+            return np.int64(i)
         fuel = runs.episodes[i].fuel
     return stop

@@ -50,11 +50,17 @@ def can_go_on(episode: Record) -> bool:
 
 
 @inlined
+def step_ends_at(episode: Record, rules: Record, interval: int, improved: bool) -> int:
+    """With the generation that reaches so many evaluations. With no switch left, it never does."""
+    if episode.switches_left <= 0:
+        return UNLIMITED
+    if rules.step_on == ON_GENERATION or (improved and rules.step_on == ON_IMPROVEMENT):
+        return 0
+    return episode.step_began + min(interval, UNLIMITED - episode.step_began)
+
+
+@inlined
 def end_step_if_due(episode: Record, rules: Record, interval: int, improved: bool) -> None:
-    """Called between generations. With no switch left, a step lasts to the end of the run."""
-    if episode.switches_left > 0 and (
-        rules.step_on == ON_GENERATION
-        or episode.evaluations - episode.step_began >= interval
-        or (improved and rules.step_on == ON_IMPROVEMENT)
-    ):
+    """Called between generations."""
+    if episode.evaluations >= step_ends_at(episode, rules, interval, improved):
         episode.status = READY

@@ -37,6 +37,39 @@ def multiply_high(_: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
+def rarely(_: Any, condition: Any) -> Any:
+    """`condition`, with the hint that registers and straight code should go to the other case."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        truth = ir.IntType(1)
+        prototype = ir.FunctionType(truth, [truth, truth])
+        expect = cgutils.get_or_insert_function(builder.module, prototype, "llvm.expect.i1")
+        return builder.call(expect, [arguments[0], truth(0)])
+
+    return types.boolean(types.boolean), emit
+
+
+@intrinsic
+def either(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """A choice that no processor could predict, and so is made without a jump."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return if_true(types.boolean, if_true, if_true), emit
+
+
+@intrinsic
+def bits_of(_: Any, number: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], ir.IntType(64))
+
+    return types.int64(types.float64), emit
+
+
+@intrinsic
 def on_stack(_: Any, like: Any) -> Any:
     """Room on the caller's stack for 64 numbers of the type of `like`."""
 

@@ -6,7 +6,15 @@ import numpy as np
 
 from dacenv.engine.bits import ALL, ZERO, between, bit, flip, stripe, word_count
 from dacenv.engine.compiler import Array, Record, Word, inlined
-from dacenv.engine.streams import random_below, random_unit, random_word
+from dacenv.engine.intrinsics import rarely
+from dacenv.engine.streams import (
+    TICK,
+    random_below,
+    random_ticks,
+    random_unit,
+    random_word,
+    ticks_below,
+)
 
 MAX_RATE = 0.5
 MIN_FLIPS = 0.01  # Controlled rates go down to MIN_FLIPS / n.
@@ -15,16 +23,23 @@ MIN_FLIPS = 0.01  # Controlled rates go down to MIN_FLIPS / n.
 _DENSE_RATE = 1 / 64
 # Up to this mean, the probability of no flip is far from underflow.
 _SAFE_MEAN = 200.0
-BINOMIAL_FIELDS = {"odds": np.float64, "chance_of_one": np.float64}
+BINOMIAL_FIELDS = {
+    **dict.fromkeys(("odds", "chance_of_1", "chance_of_2", "chance_of_3"), np.float64),
+    "ticks_of_1": np.int64,
+}
 
 
 @inlined
-def invert_binomial(stream: Record, trials: int, odds: float, count: int, chance: float) -> int:
+def next_chance(chance: float, trials: int, odds: float, count: int) -> float:
+    return chance * (odds * (trials - count) / (count + 1))
+
+
+@inlined
+def invert_binomial(remaining: float, trials: int, odds: float, count: int, chance: float) -> int:
     """Walk up a binomial distribution from `count`, which has probability `chance`."""
-    remaining = random_unit(stream)
     while remaining >= chance and count < trials:
         remaining -= chance
-        chance *= odds * (trials - count) / (count + 1)
+        chance = next_chance(chance, trials, odds, count)
         count += 1
     return count
 
@@ -35,7 +50,7 @@ def binomial(stream: Record, trials: int, rate: float) -> int:
     while trials > 0:
         part = trials if trials * rate <= _SAFE_MEAN else int(_SAFE_MEAN / rate)
         no_flip = math.exp(part * math.log1p(-rate))
-        count += invert_binomial(stream, part, rate / (1 - rate), 0, no_flip)
+        count += invert_binomial(random_unit(stream), part, rate / (1 - rate), 0, no_flip)
         trials -= part
     return count
 
@@ -44,15 +59,24 @@ def binomial(stream: Record, trials: int, rate: float) -> int:
 def prepare_binomial(state: Record, trials: int, rate: float) -> None:
     """Work out what `positive_binomial` needs, once for many draws."""
     state.odds = rate / (1 - rate)
-    state.chance_of_one = trials * rate / (1 - rate) / math.expm1(-trials * math.log1p(-rate))
+    state.chance_of_1 = trials * rate / (1 - rate) / math.expm1(-trials * math.log1p(-rate))
+    state.ticks_of_1 = ticks_below(state.chance_of_1)
+    state.chance_of_2 = next_chance(state.chance_of_1, trials, state.odds, 1)
+    state.chance_of_3 = next_chance(state.chance_of_2, trials, state.odds, 2)
 
 
 @inlined
 def positive_binomial(stream: Record, state: Record, trials: int, rate: float) -> int:
     """Bin(trials, rate), given that it is not 0."""
-    if trials * rate > _SAFE_MEAN:  # Then 0 has probability under 10⁻⁸⁶.
+    if rarely(trials * rate > _SAFE_MEAN):  # Then 0 has probability under 10⁻⁸⁶.
         return max(1, binomial(stream, trials, rate))
-    return invert_binomial(stream, trials, state.odds, 1, state.chance_of_one)
+    ticks = random_ticks(stream)  # The first two steps of the walk need no division.
+    if ticks < state.ticks_of_1 or trials == 1:
+        return 1
+    remaining = ticks * TICK - state.chance_of_1
+    if remaining < state.chance_of_2 or trials == 2:
+        return 2
+    return invert_binomial(remaining - state.chance_of_2, trials, state.odds, 3, state.chance_of_3)
 
 
 @inlined

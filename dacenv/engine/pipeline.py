@@ -22,8 +22,13 @@ class _WithoutEnvironments:
 
 
 class _OnlyForLinking(codegen.JITCodeLibrary):
+    exported: tuple[str, ...] = ()  # Of a function that is kept apart.
+
     def _optimize_final_module(self) -> None:
-        pass
+        # A private callee loses the arguments that it does not read, and an array is seven of them.
+        for library in self._linking_libraries:
+            for name in getattr(library, "exported", ()):
+                self._final_module.get_function(name).linkage = "internal"
 
     def _finalize_final_module(self) -> None:
         self._finalize_dynamic_globals()
@@ -34,8 +39,23 @@ class _OnlyForLinking(codegen.JITCodeLibrary):
         return 0
 
 
+class _KeptApart(_OnlyForLinking):
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if not function.is_declaration and function.linkage in ("", "external"):
+                function.attributes.add("noinline")
+                self.exported += (function.name,)
+        super().add_ir_module(module)
+
+
 class InnerPipeline(compiler.Compiler):
+    LIBRARY = _OnlyForLinking
+
     def define_pipelines(self) -> list[Any]:
         generator = _WithoutEnvironments(self.state.targetctx.codegen())
-        self.state.library = _OnlyForLinking(generator, self.state.func_id.func_qualname)
+        self.state.library = self.LIBRARY(generator, self.state.func_id.func_qualname)
         return super().define_pipelines()
+
+
+class ApartPipeline(InnerPipeline):
+    LIBRARY = _KeptApart

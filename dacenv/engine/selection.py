@@ -5,15 +5,18 @@ row that each names. `tree` is a tournament over the parents: node k holds the w
 and 2k + 1, and the leaves start at mu.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dacenv.engine.compiler import Array, Record, inlined, record_type
+from dacenv.engine.intrinsics import bits_of, either
+
+_LOWEST = np.iinfo(np.int64).min
 
 MEMBER = record_type(
     fitness=np.float64,
-    tiebreak=np.float64,  # Of equally fit members, the one with the higher value survives.
+    tiebreak=np.float64,  # Never negative. Of equally fit members, the higher one survives.
     row=np.uint32,
     source=np.int32,  # For an offspring that is yet to be evaluated, its parent's row.
 )
@@ -34,13 +37,15 @@ def own_rate(member: Record) -> float:
 
 
 @inlined
-def rank(member: Record) -> tuple[float, float]:
-    return member.fitness, member.tiebreak
+def rank(member: Record) -> tuple[int, int]:
+    """Whole numbers in the order of its two fields, since a chain of those compares quicker."""
+    fitness = bits_of(member.fitness)
+    return _LOWEST - fitness if fitness < 0 else fitness, bits_of(member.tiebreak)
 
 
 @inlined
-def ranks_lower(first: tuple[float, float], second: tuple[float, float]) -> bool:
-    return (first[0] < second[0]) | ((first[0] == second[0]) & (first[1] < second[1]))
+def ranks_lower(first: tuple[int, int], second: tuple[int, int]) -> bool:
+    return first[0] - (first[1] < second[1]) < second[0]
 
 
 @inlined
@@ -49,11 +54,21 @@ def is_worse(first: Record, second: Record) -> bool:
 
 
 @inlined
+def _swapped(wanted: bool, first: Any, second: Any) -> tuple[Any, Any]:
+    return either(wanted, second, first), either(wanted, first, second)
+
+
+@inlined
+def swap_if(wanted: bool, first: Record, second: Record) -> None:
+    first.fitness, second.fitness = _swapped(wanted, first.fitness, second.fitness)
+    first.tiebreak, second.tiebreak = _swapped(wanted, first.tiebreak, second.tiebreak)
+    first.row, second.row = _swapped(wanted, first.row, second.row)
+    first.source, second.source = _swapped(wanted, first.source, second.source)
+
+
+@inlined
 def swap(first: Record, second: Record) -> None:
-    first.fitness, second.fitness = second.fitness, first.fitness
-    first.tiebreak, second.tiebreak = second.tiebreak, first.tiebreak
-    first.row, second.row = second.row, first.row
-    first.source, second.source = second.source, first.source
+    swap_if(True, first, second)
 
 
 @inlined
@@ -66,22 +81,34 @@ def build_tree(members: Array, tree: Array, mu: int) -> None:
 
 
 @inlined
-def worst(members: Array, tree: Array) -> Record:
-    return members[tree[1]]
+def worst_slot(tree: Array, mu: int) -> int:
+    return tree[1] if mu > 1 else np.uint32(0)
+
+
+@inlined
+def worst(members: Array, tree: Array, mu: int) -> Record:
+    return members[worst_slot(tree, mu)]
 
 
 @inlined
 def admit(members: Array, tree: Array, mu: int, candidate: Record) -> None:
     """Let `candidate` replace the worst parent, if it is better."""
-    slot = tree[1]
+    slot = worst_slot(tree, mu)
     if is_worse(members[slot], candidate):
         swap(members[slot], candidate)
         node, loser = np.uint64(mu + slot), rank(members[slot])
-        while node > 1:  # The loser's rank stays in registers, so no level waits for a load.
+        # A leaf that lies a level higher ends in the unused node 0, so the loop's end is foreseen.
+        deepest = 2 * mu - 1
+        while deepest > 1:
+            deepest >>= 1
             rival = tree[node ^ np.uint64(1)]
             rival_rank = rank(members[rival])
-            if ranks_lower(rival_rank, loser):
-                slot, loser = rival, rival_rank
+            is_lower = ranks_lower(rival_rank, loser)
+            slot = either(is_lower, rival, slot)
+            loser = (
+                either(is_lower, rival_rank[0], loser[0]),
+                either(is_lower, rival_rank[1], loser[1]),
+            )
             node >>= 1
             tree[node] = slot
 

@@ -1,5 +1,7 @@
 """Random streams: xoroshiro128++, seeded by SplitMix64. Integers only, so every device agrees."""
 
+import math
+
 import numpy as np
 
 from dacenv.engine.bits import ONE, lowest, word_count
@@ -11,6 +13,7 @@ STREAM = record_type(low=np.uint64, high=np.uint64)
 # A run has a stream per purpose, so that a controller's choices never shift the problem's.
 ALGORITHM, PROBLEM, CONTROLLER = PURPOSES = range(3)
 
+TICK = 2.0**-53
 SUCCESSION = np.uint64(0xD1342543DE82EF95)  # Keys the hash from one episode's seed to the next.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_MULTIPLIER = np.uint64(0xBF58476D1CE4E5B9)
@@ -51,9 +54,25 @@ def random_word(stream: Record) -> Word:
 
 
 @inlined
+def random_ticks(stream: Record) -> int:
+    return np.int64(random_word(stream) >> 11)
+
+
+@inlined
 def random_unit(stream: Record) -> float:
     """Uniform in [0, 1)."""
-    return np.int64(random_word(stream) >> 11) * 2.0**-53
+    return random_ticks(stream) * TICK
+
+
+@inlined
+def ticks_below(chance: float) -> int:
+    """Comparing ticks with this says what `random_unit` would, but a wrong jump shows sooner."""
+    return np.int64(math.ceil(chance / TICK))
+
+
+@inlined
+def happens(stream: Record, chance: float) -> bool:
+    return random_ticks(stream) < ticks_below(chance)
 
 
 @inlined

@@ -8,10 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from dacenv.engine.bits import ZERO, word_count
-from dacenv.engine.compiler import Array, Branches, Kernel, Record, expanded, inlined, record_type
+from dacenv.engine.compiler import (
+    Array,
+    Branches,
+    Kernel,
+    Record,
+    Word,
+    expanded,
+    inlined,
+    record_type,
+)
+from dacenv.engine.intrinsics import rarely
 from dacenv.problems import tallies
 
-# Each takes a string, its FUNCTION record, the tables and n integers of working space.
+# Each takes a string, its FUNCTION record, the tables and working space.
 FORMULAS = Branches()
 
 FUNCTION = record_type(
@@ -48,11 +58,25 @@ _compute, _total, _worth = FORMULAS.call, tallies.total, tallies.worth
 
 
 @inlined
+def aligned_from(address: Word) -> Word:
+    """A user's function reads its bits from this entry of the working space, on a cache line."""
+    return ((ZERO - address) & np.uint64(63)) >> 3
+
+
+def unpacking_space(n: int) -> int:
+    return n + 63 + 7  # Whole words are unpacked.
+
+
+def unpacked_in(space: Array, n: int) -> Array:
+    return space[-space.ctypes.data % 64 // 8 :][:n]
+
+
+@inlined
 def scaled(value: float, function: Record) -> float:
-    if function.shift == 0:
-        return function.scale * value
-    # The idle `max` stops a GPU from fusing these two roundings into one.
-    return max(function.scale * value, _LOWEST_FLOAT) + function.shift
+    if rarely(function.shift != 0):
+        # The idle `max` stops a GPU from fusing these two roundings into one.
+        return max(function.scale * value, _LOWEST_FLOAT) + function.shift
+    return function.scale * value
 
 
 @inlined

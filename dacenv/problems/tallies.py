@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dacenv.engine.bits import ONE, flip, word_count
-from dacenv.engine.compiler import Array, Branches, Record, Word, inlined
+from dacenv.engine.compiler import Array, Branches, Record, Word, apart, inlined
 from dacenv.engine.intrinsics import trailing_zeros
 
 NO_RELATIVE = -1
@@ -67,7 +67,7 @@ def list_differences(x: Array, other: Array, n: int, stripes: Word, positions: A
     return count
 
 
-@inlined
+@apart
 def update_total(
     strings: Array,
     row: int,

@@ -27,6 +27,7 @@ from dacenv.errors import (
     whole_number,
 )
 from dacenv.notation import Duration
+from dacenv.problems.fitness import unpacked_in
 from dacenv.problems.lookup import kind_of
 from dacenv.problems.problem import Problem
 from dacenv.results.measures import Measure
@@ -168,7 +169,7 @@ class Task(abc.ABC):
     def raise_failure(self, runs: Runs, i: int) -> None:
         """Raise the error for which the engine stopped run i."""
         problem = self.problems[runs.episodes[i]["problem"]]
-        problem.raise_failure(runs.scratch[i, : problem.n])
+        problem.raise_failure(unpacked_in(runs.scratch[i], problem.n))
 
     def hitting_times(self, runs: Runs, which: slice) -> NDArray[np.float64]:
         """Infinite where not hit."""

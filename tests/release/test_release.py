@@ -38,7 +38,8 @@ def test_an_env_keeps_its_spaces_and_runs(name, settings, expected):
 
 @pytest.mark.parametrize(("name", "settings", "expected"), recorded("scores.jsonl"))
 def test_a_controller_keeps_its_runs_and_settings(name, settings, expected):
-    assert record.scores(name, settings) == expected
+    upgrade = {"env": "GAControl"} if name == "generalist" else {}  # As the changelog says.
+    assert record.scores(name, settings | upgrade) == expected
 
 
 @pytest.mark.usefixtures("stored")

@@ -74,9 +74,9 @@ def select(run: Run) -> None:
         if brood == 0:
             return
         # An offspring's tiebreak is its rate, which lies between these two ranges.
-        lowest = 1.0 if selection == PARENTS_FIRST else -1.0
+        lowest, span = (1.0, 1.0) if selection == PARENTS_FIRST else (0.0, 2.0**-100)
         for slot in range(mu):
-            members[slot].tiebreak = lowest + random_unit(run.stream)
+            members[slot].tiebreak = lowest + span * random_unit(run.stream)
         build_tree(members, run.tree, mu)
     select_survivors(members, run.tree, mu, brood, elitist)
     build_strings(run, 0, mu)

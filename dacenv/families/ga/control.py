@@ -4,11 +4,11 @@ from typing import Any
 
 from dacenv.engine import driver
 from dacenv.engine.compiler import Array, Branches, inlined
-from dacenv.engine.episode import UNLIMITED
+from dacenv.engine.episode import UNLIMITED, can_go_on
 from dacenv.engine.intrinsics import local_copy, write_back
 from dacenv.engine.mutation import rate_of_action
 from dacenv.families.ga.feedback import clear_feedback
-from dacenv.families.ga.generation import run_generations
+from dacenv.families.ga.generation import run_stage
 from dacenv.families.ga.layout import BETWEEN_GENERATIONS, GAData, Run, run_at
 from dacenv.families.ga.observations import OBSERVATIONS
 from dacenv.families.ga.variation import STANDARD, set_rate
@@ -115,28 +115,23 @@ def switch(task: GAData, runs: Any, i: int) -> None:
         set_rate(run, config.rate)
 
 
-def advance(task: GAData, runs: Any, i: int) -> None:
+@inlined
+def _run_stage_on_copies(task: GAData, runs: Any, i: int) -> None:
     run = run_at(task, runs, i)
-    # Every evaluation changes these two, which as copies can stay in registers.
+    # No other store can change a copy, so its fields stay in registers, and what is known holds.
     episode, stream = local_copy(run.episode), local_copy(run.stream)
-    books = Books(episode, *run.books[1:])
-    local = Run(
-        run.n,
-        episode,
-        run.state,
-        run.config,
-        stream,
-        run.strings,
-        run.members,
-        run.tree,
-        run.order,
-        run.outcomes,
-        run.power_laws,
-        books,
-    )
-    run_generations(local, task.rules[0])
+    config, problem = local_copy(run.config), local_copy(run.books.problem)
+    function = local_copy(run.books.function)
+    books = Books(episode, run.state, problem, function, *run.books[4:])
+    run_stage(Run(function.n, episode, run.state, config, stream, *run[5:-1], books), task.rules[0])
     write_back(run.episode, episode)
     write_back(run.stream, stream)
+    run.config.rate = config.rate
+
+
+def advance(task: GAData, runs: Any, i: int) -> None:
+    while can_go_on(runs.episodes[i]):
+        _run_stage_on_copies(task, runs, i)
 
 
 def observe(task: GAData, runs: Any, i: int) -> None:

@@ -23,7 +23,7 @@ def clear_feedback(run: Run) -> None:
 
 
 @inlined
-def note_offspring(run: Run, child: Record, is_new: bool) -> None:
+def note_offspring(run: Run, child: Record, is_new: bool, rose: bool) -> None:
     """The counts are halved whenever they reach n, so they speak of the last n or so."""
     state, counts = run.state, run.outcomes[run.state.maker]
     state.swept += state.maker == BY_SWEEP
@@ -34,6 +34,8 @@ def note_offspring(run: Run, child: Record, is_new: bool) -> None:
     if counts[MADE] >= max(run.n, _SHORTEST_MEMORY):
         for outcome in range(MADE + 1):
             counts[outcome] /= 2
+    if rose:
+        note_rise(run, child.fitness)
 
 
 @inlined

@@ -34,7 +34,7 @@ def current_fitness(run: Run) -> float:
 @OBSERVATIONS.add(low=-1)
 def worst_fitness(run: Run) -> float:
     origin = run.books.problem.origin
-    lowest = worst(run.members, run.tree).fitness if is_whole(run) else origin
+    lowest = worst(run.members, run.tree, run.state.size).fitness if is_whole(run) else origin
     return progress_of(run.books, lowest)
 
 

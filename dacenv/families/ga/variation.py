@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dacenv.engine import bits, crossover, mutation
-from dacenv.engine.compiler import Array, Branches, Record, Word, inlined
+from dacenv.engine.compiler import Array, Branches, Record, Word, apart, inlined
+from dacenv.engine.intrinsics import rarely
 from dacenv.engine.selection import own_rate
-from dacenv.engine.streams import random_below, random_unit
+from dacenv.engine.streams import happens, random_below
 from dacenv.families.ga.feedback import is_watched
 from dacenv.families.ga.layout import BY_CROSSOVER, BY_MUTATION, BY_SWEEP, SELF_ADAPTIVE, Run
 from dacenv.problems.fitness import origins_of
@@ -113,13 +114,18 @@ def typical_flips(run: Run) -> float:
     return _typical(run.config.mutation, run)
 
 
+@apart
+def put_in_order(order: Array, n: int) -> None:
+    for position in range(n):
+        order[position] = position
+
+
 @inlined
 def next_in_sweep(run: Run) -> int:
     """The order is shuffled as its first round goes, so a run that never sweeps draws nothing."""
     state, order, place = run.state, run.order, run.state.sweep_at
-    if state.ordered < 0:
-        for position in range(run.n):
-            order[position] = position
+    if rarely(state.ordered < 0):
+        put_in_order(order, run.n)
         state.ordered = 0
     if place == state.ordered:
         other = place + random_below(run.stream, run.n - place)
@@ -134,7 +140,7 @@ def mutate(run: Run, child: Record, parent: Record) -> Word:
     """Returns the stripes that it has changed."""
     string, original, share = run.strings[child.row], run.strings[parent.row], run.config.p_sweep
     bits.copy(string, original, run.n)
-    if share > 0 and (share == 1 or random_unit(run.stream) < share):
+    if share > 0 and (share == 1 or happens(run.stream, share)):
         position, run.state.maker = next_in_sweep(run), BY_SWEEP
         bits.flip(string, position)
         return bits.stripe(position)
@@ -165,12 +171,12 @@ def make_offspring(run: Run, child: Record) -> Word:
     if is_watched(run):
         run.state.maker, run.state.to_beat = BY_MUTATION, parent.fitness
     if config.adaptation == SELF_ADAPTIVE:
-        increase = random_unit(run.stream) < config.p_increase
+        increase = happens(run.stream, config.p_increase)
         child.tiebreak = mutation.self_adapted(config, own_rate(parent), increase)
         clone(run, child, parent)
         mutation.flip_each(run.stream, string, parent_string, 0, run.n, own_rate(child))
         is_new = bits.distance(string, parent_string, run.n) > 0
-    elif config.p_crossover > 0 and random_unit(run.stream) < config.p_crossover:
+    elif config.p_crossover > 0 and happens(run.stream, config.p_crossover):
         other = pick_parent(run)
         is_new = _cross(config.crossover, run, string, parent_string, run.strings[other.row])
         if is_watched(run):

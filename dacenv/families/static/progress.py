@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dacenv.engine import bits
-from dacenv.engine.compiler import Array, Record, Word, expanded, inlined, record_type
+from dacenv.engine.compiler import Array, Record, Word, apart, expanded, inlined, record_type
 from dacenv.engine.episode import AUC, AUC_GAP, EVALUATIONS, FAILED, FINISHED
+from dacenv.engine.intrinsics import rarely
 from dacenv.engine.streams import ALGORITHM, seed_stream
 from dacenv.problems.fitness import Tables, fitness_of, fitness_of_total
 from dacenv.problems.static import TOLERANCE
@@ -97,15 +98,20 @@ def open_books(books: Books, streams: Array) -> None:
     books.episode.best_fitness = books.problem.sign * state.best
 
 
+@apart
+def count_from(budgets: Array, evaluation: int) -> int:
+    count = 0
+    for budget in budgets:
+        count += budget >= evaluation
+    return count
+
+
 @inlined
 def budgets_from(books: Books, evaluation: int) -> int:
     """How many members of the budget set are at least `evaluation`."""
     if len(books.budget_set) == 0:
         return books.problem.budget - evaluation + 1
-    count = 0
-    for budget in books.budget_set:
-        count += budget >= evaluation
-    return count
+    return count_from(books.budget_set, evaluation)
 
 
 @inlined
@@ -171,22 +177,24 @@ def pay_for(books: Books, strings: Array, row: int, relative: int, stripes: Word
     else:
         fitness = fitness_of(strings[np.uint64(row)], function, tables, books.scratch)
     books.episode.evaluations += 1
-    if books.episode.evaluations >= books.problem.budget:
+    if rarely(books.episode.evaluations >= books.problem.budget):
         books.episode.status = FINISHED
     return fitness
 
 
 @inlined
-def credit(books: Books, fitness: float, string: Array) -> None:
-    """Count `string`, of this fitness, as found at the latest evaluation."""
+def credit(books: Books, fitness: float, string: Array) -> bool:
+    """Count `string` as found at the latest evaluation. True if it is this restart's best."""
     state = books.state
-    if not fitness <= state.current_best:
+    if rarely(not fitness <= state.current_best):
         if math.isnan(fitness):
             books.episode.status = FAILED
-        else:
-            state.current_best, state.improved_at = fitness, books.episode.evaluations
-            if fitness > state.best:
-                record_best(books, fitness, string)
+            return False
+        state.current_best, state.improved_at = fitness, books.episode.evaluations
+        if fitness > state.best:
+            record_best(books, fitness, string)
+        return True
+    return False
 
 
 def score(task: Any, runs: Any, i: int) -> float:

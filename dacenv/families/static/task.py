@@ -27,6 +27,7 @@ from dacenv.errors import (
 from dacenv.families.static.ladder import NO_TARGET, budget_set, ladder
 from dacenv.families.static.progress import BEST, BEST_ROWS, PROBLEM, Goals, progress
 from dacenv.notation import Duration
+from dacenv.problems.fitness import unpacking_space
 from dacenv.problems.lookup import combinations, is_called, spell_problems
 from dacenv.problems.sets import part_named
 from dacenv.problems.static import StaticProblem, compile_functions
@@ -140,7 +141,7 @@ class StaticTask(Task):
         space = max(
             working_space(each.n, rows)
             if isinstance(each.formula.function, Tally)
-            else each.n * bool(each.formula.address)
+            else unpacking_space(each.n) * bool(each.formula.address)
             for each in self.problems
         )
         return own | {

@@ -16,10 +16,10 @@ from numpy.typing import ArrayLike, NDArray
 from dacenv import limits
 from dacenv.engine.bits import ONE, word_count
 from dacenv.engine.callbacks import Callback
-from dacenv.engine.compiler import Array, Record
+from dacenv.engine.compiler import Array, Record, apart
 from dacenv.engine.intrinsics import address_of, call_c
 from dacenv.errors import InputError, flag, real_number, show, whole_number
-from dacenv.problems.fitness import FORMULAS, Tables
+from dacenv.problems.fitness import FORMULAS, Tables, aligned_from
 from dacenv.problems.kinds.pbo import pbo
 from dacenv.problems.problem import KINDS
 from dacenv.problems.static import TOLERANCE, Formula, StaticProblem
@@ -32,13 +32,15 @@ _UNTIMED_COST = 1e5  # Nanoseconds assumed of a function that was never sampled.
 
 
 @FORMULAS.add
+@apart
 def foreign(x: Array, function: Record, tables: Tables, unpacked: Array) -> float:
     """A user's function. It reports an error by returning NaN."""
+    first = aligned_from(address_of(unpacked))
     for word in range(word_count(function.n)):
-        bits = x[word]
-        for i in range(min(64, function.n - 64 * word)):
-            unpacked[np.uint64(64 * word + i)] = (bits >> i) & ONE
-    return call_c(function.address, address_of(unpacked), function.n)
+        bits, at = x[word], first + np.uint64(64 * word)
+        for i in range(np.uint64(64)):
+            unpacked[at + i] = (bits >> i) & ONE
+    return call_c(function.address, address_of(unpacked) + (first << 3), function.n)
 
 
 def _as_fitness(value: Any) -> float:
@@ -57,7 +59,7 @@ def _value_at(function: Function, n: int, memory: Memory, address: int) -> float
 
 @functools.cache  # It also keeps the machine code alive.
 def _c_function(function: Function) -> Any:
-    @numba.njit
+    @numba.njit(forceinline=True)
     def guarded(bits: Any) -> float:
         try:
             return float(function(bits))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dacenv.engine.compiler import Array, Record, inlined
+from dacenv.engine.compiler import Array, Record, apart, inlined
 from dacenv.errors import InputError, one_of, real_number, whole_number
 from dacenv.problems.fitness import FORMULAS, Tables
 from dacenv.problems.kinds.draws import Draws
@@ -34,6 +34,7 @@ def _majority(x: Array, group: int, function: Record, tables: Tables) -> int:
 
 
 @FORMULAS.add
+@apart
 def w_model(x: Array, function: Record, tables: Tables, _: Array) -> float:
     """Epistasis makes a block's last bit its parity, and bit i then x[i+1] ^ new[i+1] ^ new[i+2].
 

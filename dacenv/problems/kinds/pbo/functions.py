@@ -3,8 +3,8 @@
 import numpy as np
 
 from dacenv.engine.bits import ONE, ZERO, bit, lowest, window, word_count
-from dacenv.engine.compiler import Array, Record, Word, inlined
-from dacenv.engine.intrinsics import on_stack, popcount, trailing_zeros
+from dacenv.engine.compiler import Array, Record, Word, apart, inlined
+from dacenv.engine.intrinsics import either, on_stack, popcount, rarely, trailing_zeros
 from dacenv.problems.fitness import FORMULAS, Tables
 
 PLAIN, NEUTRALITY, EPISTASIS = range(3)
@@ -19,15 +19,15 @@ _INDEX_BITS = tuple(np.uint64(sum(1 << i for i in range(64) if i >> j & 1)) for 
 
 @inlined
 def layered_word(x: Array, word: int, layer: int) -> Word:
-    first = x[word]
+    first = x[np.uint64(word)]
+    if not rarely(layer != PLAIN):
+        return first
     if layer == NEUTRALITY:
         second, third = window(x, 64 * word + 1), window(x, 64 * word + 2)
         return (first & second) | (third & (first | second))
-    if layer == EPISTASIS:
-        pairs = first ^ (first >> 2)
-        parities = (pairs ^ (pairs >> 1)) & _NIBBLE_STARTS
-        return (parities * _NIBBLE) ^ ((first >> 1) & _NIBBLE_LOW_THREE)
-    return first
+    pairs = first ^ (first >> 2)
+    parities = (pairs ^ (pairs >> 1)) & _NIBBLE_STARTS
+    return (parities * _NIBBLE) ^ ((first >> 1) & _NIBBLE_LOW_THREE)
 
 
 @inlined
@@ -40,12 +40,20 @@ def count_ones(x: Array, function: Record, tables: Tables) -> int:
 
 
 @inlined
+def counted_zeros(x: Array, word: int, function: Record, tables: Tables) -> Word:
+    counted = tables.masks[function.masks_at + np.uint64(word)]
+    return ~layered_word(x, word, function.layer) & counted
+
+
+@inlined
 def first_zero(x: Array, function: Record, tables: Tables) -> int:
-    for word in range(word_count(function.n)):
-        counted = tables.masks[function.masks_at + np.uint64(word)]
-        zeros = ~layered_word(x, word, function.layer) & counted
-        if zeros:
-            return 64 * word + trailing_zeros(zeros)
+    """Two words at a time, since a jump could not foresee which of them holds it."""
+    last = word_count(function.n) - 1
+    for word in range(0, last + 1, 2):
+        low = counted_zeros(x, word, function, tables)
+        high = counted_zeros(x, min(word + 1, last), function, tables)
+        if low | high:
+            return 64 * word + either(low != 0, trailing_zeros(low), 64 + trailing_zeros(high))
     return function.n
 
 
@@ -60,6 +68,7 @@ def leading_ones(x: Array, function: Record, tables: Tables, _: Array) -> float:
 
 
 @FORMULAS.add
+@apart
 def linear(x: Array, function: Record, tables: Tables, _: Array) -> float:
     total = 0
     for word in range(word_count(function.n)):
@@ -70,6 +79,7 @@ def linear(x: Array, function: Record, tables: Tables, _: Array) -> float:
 
 
 @FORMULAS.add
+@apart
 def labs(x: Array, function: Record, tables: Tables, _: Array) -> float:
     """The lags k go 64 at a time, so that the innermost loops vectorise."""
     n = function.n
@@ -104,11 +114,13 @@ def count_edges(x: Array, function: Record, tables: Tables, both_set: bool) -> i
 
 
 @FORMULAS.add
+@apart
 def ising(x: Array, function: Record, tables: Tables, _: Array) -> float:
     return float(count_edges(x, function, tables, False))
 
 
 @FORMULAS.add
+@apart
 def independent_set(x: Array, function: Record, tables: Tables, _: Array) -> float:
     vertices = function.n & ~1
     return float(
@@ -117,35 +129,42 @@ def independent_set(x: Array, function: Record, tables: Tables, _: Array) -> flo
 
 
 @inlined
-def row_cells(x: Array, side: int, row: int, column: int) -> Word:
-    """The 64 cells of a row from `column` on; those off the board are empty."""
-    if column <= -64 or column >= side:
-        return ZERO
-    start = max(column, 0)
-    return (window(x, row * side + start) & lowest(side - start)) << (start - column)
+def note_lines(entries: Array, first: int, lines: Word) -> None:
+    entries[first] |= lines & lowest(32)
+    entries[first + 1] |= lines >> 32
 
 
 @FORMULAS.add
+@apart
 def queens(x: Array, function: Record, tables: Tables, _: Array) -> float:
-    side, placed, lines = function.side, 0, 0
-    for row in range(side):
-        in_row = 0
-        for column in range(0, side, 64):
-            in_row += popcount(row_cells(x, side, row, column))
-        placed += in_row
-        lines += in_row > 0
-    for first_line in range(0, 2 * side - 1, 64):
-        columns = diagonals = antidiagonals = ZERO
-        for row in range(side):
-            columns |= row_cells(x, side, row, first_line)
-            diagonals |= row_cells(x, side, row, first_line + row - (side - 1))
-            antidiagonals |= row_cells(x, side, row, first_line - row)
-        lines += popcount(columns) + popcount(diagonals) + popcount(antidiagonals)
+    """The board goes in tiles of 32 by 32, so that all diagonals of one fit into a word."""
+    side, placed, lines, tiles = function.side, 0, 0, (function.side + 31) >> 5
+    columns, diagonals, antidiagonals = on_stack(ZERO), on_stack(ZERO), on_stack(ZERO)
+    for k in range(2 * tiles):  # Each entry notes which of 32 lines have a queen.
+        columns[k] = diagonals[k] = antidiagonals[k] = ZERO
+    for down in range(tiles):
+        rows = ZERO
+        for across in range(tiles):
+            upright = falling = rising = ZERO
+            inside = lowest(min(32, side - 32 * across))
+            for row in range(min(32, side - 32 * down)):
+                cells = window(x, (32 * down + row) * side + 32 * across) & inside
+                placed += popcount(cells)
+                rows |= np.uint64(cells != 0) << row
+                upright |= cells
+                falling, rising = falling | cells << (31 - row), rising | cells << row
+            columns[across] |= upright
+            note_lines(diagonals, across + tiles - 1 - down, falling)
+            note_lines(antidiagonals, across + down, rising)
+        lines += popcount(rows)
+    for k in range(2 * tiles):
+        lines += popcount(columns[k]) + popcount(diagonals[k]) + popcount(antidiagonals[k])
     # Each queen lies on four lines, and all but the first on a line are penalised.
     return float(placed - side * (4 * placed - lines))
 
 
 @FORMULAS.add
+@apart
 def trap(x: Array, function: Record, tables: Tables, _: Array) -> float:
     total = 0.0
     for start in range(0, function.n, 60):
@@ -157,6 +176,7 @@ def trap(x: Array, function: Record, tables: Tables, _: Array) -> float:
 
 
 @FORMULAS.add
+@apart
 def nk(x: Array, function: Record, tables: Tables, _: Array) -> float:
     total = 0.0
     for i in range(np.uint64(function.n)):
