@@ -71,6 +71,8 @@ def suggest(given: object, valid: Iterable[str], otherwise: str = "") -> str:
 
 def one_of(what: str, given: object, valid: Iterable[str]) -> str:
     """The member of `valid` that `given` spells."""
+    if type(given) is str and given in (valid := list(valid)):
+        return given
     names = {letters(name): name for name in valid}
     if isinstance(given, str) and (key := letters(given)) in names:
         return names[key]

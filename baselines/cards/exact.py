@@ -97,7 +97,9 @@ def learned(n: int = 1000) -> list[dict[str, Any]]:
 
 def on_the_grid() -> list[dict[str, Any]]:
     return [
-        row("The published DDQN", (f"{each:.2f}" for each in PUBLISHED_DDQN), "780–1,620 for each n"),
+        row(
+            "The published DDQN", (f"{each:.2f}" for each in PUBLISHED_DDQN), "780–1,620 for each n"
+        ),
         *seeds("exact-oll-ppo", "OnePlusLambdaLambda-grid"),
         row("`optimal`", (f"{oll_exact.optimal_actions(n, grid(n))[1] / n:.3f}" for n in SIZES)),
     ]

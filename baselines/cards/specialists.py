@@ -78,10 +78,13 @@ def rivals() -> list[dict[str, Any]]:
     for name in ("p3", "(1+1)sweep", *(each for each in RIVALS if each != "p3")):
         own = cells_of("specialist", named("rival", name))
         beaten = {
-            f"beats {other} on": ", ".join(e.case.problem for e in wins(own, cells, "auc")) or "none"
+            f"beats {other} on": ", ".join(e.case.problem for e in wins(own, cells, "auc"))
+            or "none"
             for other, cells in ours.items()
         }
-        rows.append({"rival": f"`{name}`", "mean AUC": f"{mean_over_cases(own).value:.3f}"} | beaten)
+        rows.append(
+            {"rival": f"`{name}`", "mean AUC": f"{mean_over_cases(own).value:.3f}"} | beaten
+        )
     return rows
 
 

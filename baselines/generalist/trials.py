@@ -21,8 +21,9 @@ from dacenv.tracks.track import find_track
 FOLDER = Path("results", "generalist", "trials")
 GROUPS = {
     "the clocks": ("evaluations", "since_restart", "stagnation", "best_stagnation", "restarts"),
-    "how offspring fare": tuple(name for name in FEEDBACK if name.startswith(
-        ("sweep_", "mutation_", "crossover_"))),
+    "how offspring fare": tuple(
+        name for name in FEEDBACK if name.startswith(("sweep_", "mutation_", "crossover_"))
+    ),
     "`diversity` and `standing`": ("diversity", "standing"),
     "the settings in force": GASteer.SHOWN[GASteer.SHOWN.index("mu") :],
 }

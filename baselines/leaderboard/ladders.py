@@ -47,12 +47,16 @@ def named(rung: str, name: str, **settings: Any) -> Rung:
 def default_ppo(env: str, division: Division, steps: int) -> Rung:
     learnt = "PPO", task_type(env).env_id(), division.training, steps
     agents = [trained_agent(*learnt, seed, {"runs": 1}) for seed in ga.SEEDS]
-    return Rung("default PPO", f"{steps:,} steps", dacenv.Method(agents, "default PPO"), {"env": env})
+    return Rung(
+        "default PPO", f"{steps:,} steps", dacenv.Method(agents, "default PPO"), {"env": env}
+    )
 
 
 def best_rule(division: Division) -> Rung:
     """The one of highest mean AUC on the training side."""
-    results = dacenv.compare(*STATIC_RULES, **division.training, runs=600, seed=tables.CHOOSING_SEED)
+    results = dacenv.compare(
+        *STATIC_RULES, **division.training, runs=600, seed=tables.CHOOSING_SEED
+    )
     return named("rule", max(results, key=lambda each: each.auc.mean()).controller)
 
 

@@ -140,6 +140,7 @@ class Kernel:
     ) -> None:
         self.function, self._variant, self._names = function, variant, names
         self._compiled: dict[tuple[Any, ...], Any] = {}
+        self._by_kind: dict[Any, Any] = {}
 
     def specialise(self, *arguments: Any, announce: str | None = None) -> Callable[..., Any]:
         """The machine code for arguments of exactly these types, which it does not check again."""
@@ -151,7 +152,9 @@ class Kernel:
         return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
 
     def _result(self, arguments: tuple[Any, ...], announce: str | None) -> Any:
-        if (key := _kind(arguments)) not in _SIGNATURES:
+        if (key := _kind(arguments)) in self._by_kind:  # Numba's types are slow to hash.
+            return self._by_kind[key]
+        if key not in _SIGNATURES:
             _SIGNATURES[key] = tuple(map(numba.typeof, arguments))
         signature = _SIGNATURES[key]
         if signature not in self._compiled:
@@ -161,7 +164,7 @@ class Kernel:
                 target=self._add, args=(signature, announce, done), daemon=True
             ).start()
             done.result()
-        return self._compiled[signature][1]
+        return self._by_kind.setdefault(key, self._compiled[signature][1])
 
     def _add(self, signature: tuple[Any, ...], announce: str | None, done: Future[None]) -> None:
         try:

@@ -8,6 +8,7 @@ import numpy as np
 from dacenv.engine import policy as policies
 from dacenv.engine.compiler import Array, Kernel, Record, compiled_only, inlined
 from dacenv.engine.episode import ANY_PROBLEM, FAILED, FINISHED, READY, STEPPING, UNSTARTED
+from dacenv.engine.intrinsics import as_if_new
 from dacenv.engine.policy import PolicyData
 from dacenv.engine.streams import CONTROLLER, PROBLEM, following_seed, random_below, seed_stream
 
@@ -121,6 +122,7 @@ def drive(task: Any, runs: Runs, policy: PolicyData, i: int, command: int) -> bo
     if episode.status == UNSTARTED:
         episode.reward, episode.terminated = 0.0, False
     while episode.fuel > 0 and episode.status != FAILED:
+        i = as_if_new(i)  # Or else a short step would pay for the addresses of all rare paths.
         if episode.status == UNSTARTED:
             begin_episode(task, runs, i)
         else:

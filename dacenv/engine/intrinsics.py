@@ -62,6 +62,19 @@ def either(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 
 @intrinsic
+def as_if_new(_: Any, index: Any) -> Any:
+    """`index`, such that nothing that follows from it is worked out ahead of the loop."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if builder.module.triple.startswith("nvptx"):  # A thread's own rows are best left known.
+            return arguments[0]
+        prototype = ir.FunctionType(arguments[0].type, [arguments[0].type])
+        return builder.asm(prototype, "", "=r,0", arguments, side_effect=True)
+
+    return index(index), emit
+
+
+@intrinsic
 def bits_of(_: Any, number: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], ir.IntType(64))

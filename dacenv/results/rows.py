@@ -1,7 +1,8 @@
 """Results as a table with a row per run: the form in which they are stored and reported."""
 
+import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -65,8 +66,10 @@ ARRAYS = {
 IMPORTED = "ioh"  # The `env` of runs that other software made. They have no seeds of ours.
 
 
-def _lists(flat: NDArray[Any], lengths: NDArray[np.int64]) -> pl.Series:
-    """`flat` cut into one list per run."""
+def _lists(shares: list[tuple[NDArray[Any], NDArray[np.int64]]]) -> pl.Series:
+    """A list per run. Each result gives its values end to end, and how many each run has."""
+    lengths = _joined([own for _, own in shares])
+    flat = _joined([own for own, _ in shares if len(own)] or [shares[0][0]])
     if lengths[0] and np.all(lengths == lengths[0]):
         return pl.Series(flat.reshape(len(lengths), -1)).arr.to_list()
     values = pl.DataFrame({"run": np.repeat(np.arange(len(lengths)), lengths), "value": flat})
@@ -75,9 +78,14 @@ def _lists(flat: NDArray[Any], lengths: NDArray[np.int64]) -> pl.Series:
     return lists.gather(np.cumsum(lengths > 0) * (lengths > 0))
 
 
-def _matrix_rows(matrix: NDArray[np.float64]) -> pl.Series:
+def _joined(arrays: list[NDArray[Any]]) -> NDArray[Any]:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _matrix_rows(matrix: NDArray[Any] | None, runs: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    matrix = np.empty((runs, 0)) if matrix is None else matrix
     present = ~np.isnan(matrix)
-    return _lists(matrix.ravel() if present.all() else matrix[present], present.sum(axis=1))
+    return matrix.ravel() if present.all() else matrix[present], present.sum(axis=1)
 
 
 def upgraded(frame: pl.DataFrame) -> pl.DataFrame:
@@ -133,15 +141,25 @@ def to_frame(results: "Result | Iterable[Result]", first_run: int = 0) -> pl.Dat
 
     So are those of each training seed of a method.
     """
-    if isinstance(results, Iterable):
-        return pl.concat(
-            [pl.DataFrame(schema=SCHEMA), *(to_frame(each, first_run) for each in results)]
-        )
-    result, logs = results, results.improvements
-    constants = {
+    listed = results if isinstance(results, Iterable) else [results]
+    return numbered_frame([(each, first_run) for each in listed])
+
+
+def numbered_frame(numbered: "Sequence[tuple[Result, int]]") -> pl.DataFrame:
+    """Each result comes with its first run's number. Polars is called per column, not per result."""
+    alike = itertools.groupby(numbered, lambda each: _optional_columns(each[0]))
+    frames = [_frame(*zip(*own, strict=True), optional) for optional, own in alike]
+    return pl.concat([pl.DataFrame(schema=SCHEMA), *frames])
+
+
+def _optional_columns(result: "Result") -> tuple[bool, bool, bool]:
+    has_strings = result.packed_strings is not None and result.packed_strings.size > 0
+    return result.improvements is not None, has_strings, result.training_seeds is not None
+
+
+def _shared_by_runs(result: "Result") -> dict[str, Any]:
+    return {
         "controller": result.controller,
-        "improved_at": None,
-        "improved_to": None,
         "env": result.env,
         "settings": json.dumps(result.settings, sort_keys=True),
         "format_version": FORMAT_VERSION,
@@ -151,36 +169,44 @@ def to_frame(results: "Result | Iterable[Result]", first_run: int = 0) -> pl.Dat
         "behaviour": result.behaviour,
         "release": result.release,
         "part": result.terms.get("part"),
-        "scale": [],
-        "best_string": None,
-        "training_seed": None,
+        **dict.fromkeys(("improved_at", "improved_to", "best_string", "training_seed")),
     }
-    contents = [None] * len(result) if result.contents is None else result.contents.tolist()
-    optional = {}
-    if logs is not None:
-        joined, lengths = np.concatenate(logs), np.array([len(log) for log in logs])
-        optional = {
-            "improved_at": _lists(joined["evaluation"], lengths),
-            "improved_to": _lists(joined["fitness"], lengths),
-        }
-    if result.scales is not None and result.scales.size:
-        optional["scale"] = _matrix_rows(result.scales)
-    if result.packed_strings is not None and result.packed_strings.size:
-        optional["best_string"] = pl.Series(result.packed_strings).arr.to_list().cast(pl.Binary)
-    if result.training_seeds is not None:
-        optional["training_seed"] = agents = pl.Series("agent", result.training_seeds)
-        numbers = pl.int_range(pl.len()).over("agent") + first_run
-        optional["run"] = agents.to_frame().select(numbers).to_series()
+
+
+def _frame(results: Sequence[Any], firsts: Sequence[int], optional: Sequence[bool]) -> pl.DataFrame:
+    def column(key: str) -> NDArray[Any]:
+        return _joined([getattr(each, key) for each in results])
+
+    def lists(key: str) -> pl.Series:
+        return _lists([_matrix_rows(getattr(each, key), len(each)) for each in results])
+
+    owners = np.repeat(np.arange(len(results), dtype=np.uint32), list(map(len, results)))
+    contents = [np.full(len(e), None) if e.contents is None else e.contents for e in results]
     columns = {
-        "problem": pl.Series(result.problems.tolist(), dtype=pl.String),
-        "content": pl.Series(contents, dtype=pl.String),
-        "run": first_run + np.arange(len(result)),
-        **{column: getattr(result, key) for key, column in ARRAYS.items()},
-        "targets": _matrix_rows(result.targets),
-        "hitting_times": _matrix_rows(result.hitting_times),
-        **optional,
+        "problem": pl.Series(column("problems").tolist(), dtype=pl.String),
+        "content": pl.Series(_joined(contents).tolist(), dtype=pl.String),
+        **{name: column(key) for key, name in ARRAYS.items()},
+        "targets": lists("targets"),
+        "hitting_times": lists("hitting_times"),
+        "scale": lists("scales"),
     }
+    has_logs, has_strings, has_agents = optional
+    if has_logs:
+        logs = [log for each in results for log in each.improvements]
+        joined, lengths = np.concatenate(logs), np.array([len(log) for log in logs])
+        columns["improved_at"] = _lists([(joined["evaluation"], lengths)])
+        columns["improved_to"] = _lists([(joined["fitness"], lengths)])
+    if has_strings:
+        columns["best_string"] = lists("packed_strings").cast(pl.Binary)
+    if has_agents:
+        columns["training_seed"] = column("training_seeds")
+    constants = list(map(_shared_by_runs, results))
     # Repeating by index stores a long text once, however many runs there are.
-    shared = pl.DataFrame([constants], {key: SCHEMA[key] for key in constants})
-    repeated = shared[np.zeros(len(result), np.uint32)]
-    return repeated.with_columns(pl.DataFrame(columns)).select(SCHEMA.names()).cast(SCHEMA)
+    repeated = pl.DataFrame(constants, {key: SCHEMA[key] for key in constants[0]})[owners]
+    counted = pl.int_range(pl.len()).over("owner", "training_seed")
+    return (
+        repeated.with_columns(pl.DataFrame(columns | {"owner": owners}))
+        .with_columns(run=counted + pl.Series(np.array(firsts)[owners]))
+        .select(SCHEMA.names())
+        .cast(SCHEMA)
+    )

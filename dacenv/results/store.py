@@ -14,11 +14,12 @@ from dacenv.files import locked
 from dacenv.results import files
 from dacenv.results.inventory import ConflictError, Identity, Inventory, Place, is_known
 from dacenv.results.result import Result
-from dacenv.results.rows import SCHEMA, to_frame
+from dacenv.results.rows import SCHEMA, numbered_frame
 
 RUN_KEY = ("problem", "n", "instance", "controller", "training_seed", "run")
 
 FILE_BYTES = 2**24
+_TEXT_BYTES = 400  # About what names and settings add to a row.
 _SHORTEST_WAIT, _LONGEST_WAIT = 2, 30  # Seconds for which finished runs stay unwritten.
 _SURVEYED = [name for name in SCHEMA if name not in ("hitting_times", "improved_to", "best_string")]
 _log = logging.getLogger("dacenv")
@@ -29,13 +30,14 @@ class Store:
 
     def __init__(self, folder: Path, inventory: Inventory) -> None:
         self.folder, self.inventory = folder, inventory
-        self._frames: list[pl.DataFrame] = []
+        self._unwritten: list[tuple[Result, int]] = []
         self._bytes = 0
         self._opened = self._written = time.monotonic()
 
     def add(self, result: Result, first_run: int) -> None:
-        self._frames.append(frame := to_frame(result, first_run))
-        self._bytes += int(frame.estimated_size())
+        self._unwritten.append((result, first_run))
+        arrays = [*vars(result).values(), *(result.improvements or ())]
+        self._bytes += sum(getattr(each, "nbytes", 0) for each in arrays) + _TEXT_BYTES * len(result)
 
     def upgrade(self, confirmed: Sequence[Identity], contents: dict[Place, str]) -> None:
         """Rewrite the files of an earlier format, so that all have the same columns.
@@ -69,11 +71,11 @@ class Store:
 
     def write(self) -> None:
         # Emptied first: an interruption may cost these runs, but never stores them twice.
-        frames, self._frames, self._bytes = self._frames, [], 0
-        if not frames:
+        results, self._unwritten, self._bytes = self._unwritten, [], 0
+        if not results:
             return
         try:
-            files.write_file(self.folder, pl.concat(frames))
+            files.write_file(self.folder, numbered_frame(results))
         except OSError as error:
             raise InputError(
                 f"Cannot write to {self.folder}: {error.strerror}. What it holds is safe, and the "

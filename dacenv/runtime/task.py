@@ -5,6 +5,7 @@ A subclass of `Task` is a family of algorithms, and a subclass of that, with act
 
 import abc
 import copy
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -163,7 +164,7 @@ class Task(abc.ABC):
 
     def kernel(self, arguments: tuple[Any, ...], empty_logs: Callable[[], None]) -> Any:
         """`drive_range` for such arguments. One that cannot pause must call `empty_logs`."""
-        notice = f"Compiling the {self.FAMILY} engine (once, about 10 seconds)…"
+        notice = f"Compiling the {self.FAMILY} engine (once, about 15 seconds)…"
         return driver.drive_range.specialise(*arguments, announce=notice)
 
     def raise_failure(self, runs: Runs, i: int) -> None:
@@ -251,8 +252,13 @@ class Task(abc.ABC):
     @classmethod
     def having(cls, roles: Role, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Those of `settings` that have one of these roles here."""
-        own = cls.SETTINGS
-        return {key: each for key, each in settings.items() if key in own and own[key].role & roles}
+        own = cls._names_having(roles)
+        return {key: each for key, each in settings.items() if key in own}
+
+    @classmethod
+    @functools.lru_cache(maxsize=256)
+    def _names_having(cls, roles: Role) -> frozenset[str]:
+        return frozenset(key for key, own in cls.SETTINGS.items() if own.role & roles)
 
     @property
     def action_space(self) -> spaces.Space[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 from dacenv.engine import driver
 from dacenv.engine.compiler import Array, Branches, inlined
 from dacenv.engine.episode import UNLIMITED, can_go_on
-from dacenv.engine.intrinsics import local_copy, write_back
+from dacenv.engine.intrinsics import as_if_new, local_copy, write_back
 from dacenv.engine.mutation import rate_of_action
 from dacenv.families.ga.feedback import clear_feedback
 from dacenv.families.ga.generation import run_stage
@@ -131,7 +131,7 @@ def _run_stage_on_copies(task: GAData, runs: Any, i: int) -> None:
 
 def advance(task: GAData, runs: Any, i: int) -> None:
     while can_go_on(runs.episodes[i]):
-        _run_stage_on_copies(task, runs, i)
+        _run_stage_on_copies(task, runs, as_if_new(i))
 
 
 def observe(task: GAData, runs: Any, i: int) -> None:

@@ -87,7 +87,9 @@ class GATask(StaticTask):
             "growth": GROWTH_RULES,
         }
         columns = {key: configs[key] for key in ("mu", "lam", "rate")}
-        columns |= {key: np.array(list(values))[configs[key]] for key, values in names.items()}
+        columns |= {
+            key: np.array(list(values), object)[configs[key]] for key, values in names.items()
+        }
         columns |= {key: configs[key] for key in ("p_crossover", "patience")}
         means = [each.mean(configs, n, self.data.power_laws) for each in MUTATIONS.values()]
         unused = {

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from dacenv.engine.bits import flip
 from dacenv.engine.compiler import Array, Record, apart, inlined
 from dacenv.errors import InputError, one_of, real_number, whole_number
 from dacenv.problems.fitness import FORMULAS, Tables
@@ -19,10 +20,12 @@ from dacenv.problems.kinds.pbo.generator import uniform_sequence
 from dacenv.problems.kinds.tables import entry, signed_bit
 from dacenv.problems.kinds.transformed import Transformed
 from dacenv.problems.static import Formula
+from dacenv.problems.tallies import Tally
 
 _BASES = {"onemax": ones, "leadingones": leading_ones}
-# The table: these four, and then the positions of the bits that count.
-_IS_LEADING, _LENGTH, _NEUTRALITY, _EPISTASIS, _POSITIONS = range(5)
+# The table: these five, the positions of the bits that count, and from _BLOCKS each bit's block.
+_IS_LEADING, _LENGTH, _NEUTRALITY, _EPISTASIS, _BLOCKS, _POSITIONS = range(6)
+_SMALL_BLOCK = 16  # Up to so many bits, OneMax is quicker by the blocks that change.
 
 
 @inlined
@@ -33,26 +36,54 @@ def _majority(x: Array, group: int, function: Record, tables: Tables) -> int:
     return int(2 * votes >= size)
 
 
-@FORMULAS.add
-@apart
-def w_model(x: Array, function: Record, tables: Tables, _: Array) -> float:
+@inlined
+def _count_in_block(x: Array, start: int, function: Record, tables: Tables) -> int:
     """Epistasis makes a block's last bit its parity, and bit i then x[i+1] ^ new[i+1] ^ new[i+2].
 
     Until the parity is known, both cases are followed: in bit 0 and bit 32 of the variables.
     """
+    stop = min(start + entry(function, tables, _EPISTASIS), entry(function, tables, _LENGTH))
+    is_leading = entry(function, tables, _IS_LEADING)
+    new, following, parity, counts = 1 << 32, 0, 0, 0
+    for i in range(stop - start):
+        counts += new
+        if is_leading:
+            counts &= new * 0xFFFFFFFF
+        old = _majority(x, stop - 1 - i, function, tables)
+        new, following, parity = (old | old << 32) ^ new ^ following, new, parity ^ old
+    return counts >> 32 * parity & 0xFFFFFFFF
+
+
+@inlined
+def _count(x: Array, function: Record, tables: Tables) -> int:
     length, size = entry(function, tables, _LENGTH), entry(function, tables, _EPISTASIS)
     is_leading, count, start = entry(function, tables, _IS_LEADING), 0, 0
     while start < length and (count == start or not is_leading):
-        stop = min(start + size, length)
-        new, following, parity, counts = 1 << 32, 0, 0, 0
-        for i in range(stop - start):
-            counts += new
-            if is_leading:
-                counts &= new * 0xFFFFFFFF
-            old = _majority(x, stop - 1 - i, function, tables)
-            new, following, parity = (old | old << 32) ^ new ^ following, new, parity ^ old
-        count, start = count + (counts >> 32 * parity & 0xFFFFFFFF), stop
+        count, start = count + _count_in_block(x, start, function, tables), start + size
+    return count
+
+
+@inlined
+def _worth(count: int, function: Record, tables: Tables) -> float:
     return tables.values[function.values_at + np.uint64(count)]
+
+
+def _gain(x: Array, position: int, function: Record, tables: Tables) -> int:
+    start = entry(function, tables, entry(function, tables, _BLOCKS) + position)
+    gain = 0
+    for _ in range(2 * (start >= 0)):  # With the bit as it is, and then flipped.
+        gain = _count_in_block(x, start, function, tables) - gain
+        flip(x, position)
+    return gain
+
+
+@FORMULAS.add
+@apart
+def w_model(x: Array, function: Record, tables: Tables, _: Array) -> float:
+    return _worth(_count(x, function, tables), function, tables)
+
+
+_TALLY = Tally(_count, _gain, _worth)
 
 
 def rugged_values(length: int, gamma: int) -> NDArray[np.int64]:
@@ -95,9 +126,14 @@ def _landscape(n: int, layers: Layers) -> Landscape:
     values = rugged_values(layers.length, gamma)
     if neutrality == epistasis == 1:  # PBO's functions do this a word at a time.
         return counting(_BASES[base], dummy_bits(tenths), ruggedness=lambda v, _: values[v])(n)
-    head = base == "leadingones", layers.length, neutrality, epistasis
-    table = np.r_[head, dummy_bits(tenths)(n)]
-    formula = Formula(w_model, 3 * kept, values=values.astype(np.float64), positions=table)
+    positions, used, blocks = dummy_bits(tenths)(n), layers.length * neutrality, np.full(n, -1)
+    blocks[positions[:used]] = np.arange(used) // (neutrality * epistasis) * epistasis
+    head = base == "leadingones", layers.length, neutrality, epistasis, _POSITIONS + kept
+    tables: Any = {"values": values.astype(np.float64), "positions": np.r_[head, positions, blocks]}
+    if base == "onemax" and neutrality * epistasis <= _SMALL_BLOCK:
+        formula = Formula(_TALLY, 3 * n * neutrality * epistasis, **tables)
+    else:
+        formula = Formula(w_model, 3 * kept, **tables)
     return Landscape(formula, layers.length, layers.length)
 
 
