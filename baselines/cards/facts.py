@@ -24,6 +24,9 @@ def facts(*patterns: str) -> list[dict[str, Any]]:
         agents = [load_agent(FOLDER / name) for name in names]
         inputs = dict.fromkeys(name for each in agents for name in each.policy.inputs)
         recipes = (recipe for recipe, name in SHIPPED.items() if name == pattern)
+        evaluations, seconds = (
+            sum(each.training[key] for each in agents) for key in ("evaluations", "cpu_seconds")
+        )
         rows.append(
             {
                 "agent": f"`{pattern.format(problem='F1')}`" + " … `F25`" * (len(names) > 1),
@@ -31,8 +34,8 @@ def facts(*patterns: str) -> list[dict[str, Any]]:
                 if len(inputs) < 5
                 else f"{len(inputs)} observations",
                 "recipe": ", ".join(f"[{each}](../recipes/{each}.toml)" for each in recipes),
-                "million evaluations": f"{sum(e.training['evaluations'] for e in agents) / 1e6:,.0f}",
-                "CPU s": f"{sum(each.training['cpu_seconds'] for each in agents):,.0f}",
+                "million evaluations": f"{evaluations / 1e6:,.0f}",
+                "CPU s": f"{seconds:,.0f}",
             }
         )
     return rows

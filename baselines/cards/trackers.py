@@ -13,10 +13,8 @@ RUNS = {"DSM-tiny": 600, "DSM-small": 200, "DSM-medium": 20, "DSM-large": 20}
 
 def main() -> None:
     agents = train(tables.RECIPES / "tracks" / "tracking-ppo.toml")
-    seeds = {
-        f"PPO, seed {each.training['seed']}": f"results/agents/tracking-ppo/seed-{each.training['seed']}"
-        for each in agents
-    }
+    numbers = (each.training["seed"] for each in agents)
+    seeds = {f"PPO, seed {k}": f"results/agents/tracking-ppo/seed-{k}" for k in numbers}
     names = seeds | {"`agent` on DSMRate": "agent", "`survival-rule` on DSMSteer": "survival-rule"}
     experiments = [
         {"problem": preset, "runs": runs, "controllers": name}

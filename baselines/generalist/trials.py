@@ -1,4 +1,4 @@
-"""Other designs of the generalist, on a fifth of its budget: `python -m baselines.generalist.trials`.
+"""Other generalists, on a fifth of the budget: `python -m baselines.generalist.trials`.
 
 Name trials by their numbers to train only those. It resumes.
 """

@@ -1,6 +1,6 @@
 """Trains and scores every rung: `python -m baselines.leaderboard.ladders [TRACK ...]`.
 
-It resumes. It writes the ladders that `dacenv score` prints, and the tables of this folder's README.
+It resumes. It writes the ladders that `dacenv score` prints, and the tables of the README here.
 """
 
 import json

@@ -158,6 +158,6 @@ def drive_range(
     for i in range(np.uint64(first), np.uint64(stop)):  # No row's index is tested for its sign.
         runs.episodes[i].fuel = fuel
         if not drive(task, runs, policy, i, command):
-            return np.int64(i)
+            return int(np.int64(i))
         fuel = runs.episodes[i].fuel
     return stop

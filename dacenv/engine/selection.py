@@ -81,7 +81,7 @@ def build_tree(members: Array, tree: Array, mu: int) -> None:
 
 
 @inlined
-def worst_slot(tree: Array, mu: int) -> int:
+def worst_slot(tree: Array, mu: int) -> Any:
     return tree[1] if mu > 1 else np.uint32(0)
 
 

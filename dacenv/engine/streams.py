@@ -54,7 +54,7 @@ def random_word(stream: Record) -> Word:
 
 
 @inlined
-def random_ticks(stream: Record) -> int:
+def random_ticks(stream: Record) -> Word:
     return np.int64(random_word(stream) >> 11)
 
 
@@ -65,7 +65,7 @@ def random_unit(stream: Record) -> float:
 
 
 @inlined
-def ticks_below(chance: float) -> int:
+def ticks_below(chance: float) -> Word:
     """Comparing ticks with this says what `random_unit` would, but a wrong jump shows sooner."""
     return np.int64(math.ceil(chance / TICK))
 

@@ -148,7 +148,7 @@ def to_frame(results: "Result | Iterable[Result]", first_run: int = 0) -> pl.Dat
 def numbered_frame(numbered: "Sequence[tuple[Result, int]]") -> pl.DataFrame:
     """Each result comes with its first run's number. Polars is called per column, not per result."""
     alike = itertools.groupby(numbered, lambda each: _optional_columns(each[0]))
-    frames = [_frame(*zip(*own, strict=True), optional) for optional, own in alike]
+    frames = [_frame(list(own), optional) for optional, own in alike]
     return pl.concat([pl.DataFrame(schema=SCHEMA), *frames])
 
 
@@ -173,7 +173,9 @@ def _shared_by_runs(result: "Result") -> dict[str, Any]:
     }
 
 
-def _frame(results: Sequence[Any], firsts: Sequence[int], optional: Sequence[bool]) -> pl.DataFrame:
+def _frame(numbered: list[tuple[Any, int]], optional: Sequence[bool]) -> pl.DataFrame:
+    results, firsts = zip(*numbered, strict=True)
+
     def column(key: str) -> NDArray[Any]:
         return _joined([getattr(each, key) for each in results])
 

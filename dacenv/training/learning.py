@@ -83,7 +83,7 @@ def build_model(side: Interface, options: LearnerOptions, seed: int, workers: in
         epsilon=1e-12,  # One step's reward can be a millionth.
     )
     layers = {"pi": options.layers, "vf": CRITIC_LAYERS} if informed else options.layers
-    network = {"net_arch": layers, "activation_fn": ACTIVATIONS[options.activation]}
+    network: dict[str, Any] = {"net_arch": layers, "activation_fn": ACTIVATIONS[options.activation]}
     if isinstance(options, PPOOptions):
         network["log_std_init"] = options.log_std_init
     model = getattr(stable_baselines3, options.NAME)(

@@ -99,7 +99,7 @@ def test_a_start_that_does_not_fit_is_refused(algorithm, changes, message):
 
 
 def test_a_start_that_is_missing_is_named():
-    with pytest.raises(dacenv.InputError, match="line 3: .*first"):
+    with pytest.raises(dacenv.InputError, match=r"line 3: .*first"):
         dacenv.train(write_recipe("cma", START))
 
 
