@@ -252,7 +252,17 @@ def cores() -> list[dict]:
 
 
 def gpu() -> list[dict]:
-    settings = {"problem": "F2", "device": "cuda"}
+    single = evaluations("(1+1)EA>0", 1e10, problem="F2", device="cuda")
+    with tempfile.TemporaryDirectory() as folder:
+        (study := Path(folder, "study.toml")).write_text(
+            "controllers = 'portfolio'\nproblems = 'all'\nruns = 256\nlog_improvements = false"
+        )
+        began = time.perf_counter()
+        dacenv.run_study(study, Path(folder, "out"), device="cuda")
+        seconds = time.perf_counter() - began
     return [
-        {"(1+1)EA>0 on F2, M evaluations/s": millions(evaluations("(1+1)EA>0", 1e10, **settings))}
+        {
+            "(1+1)EA>0 on F2, billion evaluations/s": f"{single / 1e9:.1f}",
+            "80 GAs on 25 problems, 256 runs each, seconds": f"{seconds:.0f}",
+        }
     ]

@@ -79,7 +79,7 @@ def defaults() -> list[dict]:
 
 def recording() -> list[dict]:
     """`record`, files included, against the same controller in a loop over the vector env."""
-    cases = [("agent", "GASteer"), ("agent", "DSMSteer"), ("optimal", "LeadingOnesRLS")]
+    cases = [("generalist", "GASteer"), ("agent", "DSMSteer"), ("optimal", "LeadingOnesRLS")]
     return [_recording(*case) for case in cases]
 
 

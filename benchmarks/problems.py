@@ -7,6 +7,7 @@ import ioh
 import numpy as np
 
 import dacenv
+from baselines.tables import PROBLEMS
 from benchmarks import peers
 from benchmarks.engine import evaluations, millions, times
 from benchmarks.peers import rate
@@ -74,6 +75,22 @@ def readers() -> list[dict]:
                         "`numpy.loadtxt`, seconds": f"{1 / plain:.3f}",
                     }
                 )
+    return rows
+
+
+def p3() -> list[dict]:
+    """On all 25, since what it spends on an evaluation depends on how often it learns linkage."""
+    rows = []
+    for n in (100, 400):
+        each = {p: 1e6 / evaluations("p3", 3e4, problem=p, n=n, budget=20_000) for p in PROBLEMS}
+        slowest = max(each, key=each.__getitem__)
+        rows.append(
+            {
+                "n": n,
+                "median, µs": f"{np.median(list(each.values())):.2f}",
+                "slowest, µs": f"{each[slowest]:.2f}, {slowest}",
+            }
+        )
     return rows
 
 

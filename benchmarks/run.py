@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from baselines import tables
-from benchmarks import declared, engine, environments, hard_use, problems, training
+from benchmarks import bulk, declared, engine, environments, hard_use, problems, training
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 SECTIONS = {
@@ -20,15 +20,19 @@ SECTIONS = {
         problems.kinds,
         problems.readers,
         problems.rivals,
+        problems.p3,
         engine.trackers,
         engine.controllers,
         declared.declared,
         engine.cores,
         declared.compiling,
+        bulk.bulk,
+        bulk.reports,
         hard_use.growth,
         hard_use.interrupts,
         environments.against_dacbench,
         environments.defaults,
+        environments.recording,
         training.training,
     )
 }

@@ -12,6 +12,7 @@ from dacenv.evaluation.controllers import named_controllers
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+RESULT_PAGES = sorted([*(ROOT / "agents").rglob("*.md"), *(ROOT / "baselines").rglob("*.md")])
 FAMILY_PAGES = {"GA": ["envs/ga.md"], "DSM": ["envs/dsm.md"]}
 FAMILY_PAGES["declared algorithms'"] = ["envs/ga.md", "algorithms.md"]
 NAMED = list(named_controllers())  # Before a page defines rules of its own.
@@ -40,7 +41,7 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=name)
+@pytest.mark.parametrize("page", [*PAGES, *RESULT_PAGES], ids=name)
 def test_links_lead_somewhere(page):
     for link in re.findall(r"\]\(([^):\s]+)\)", FENCED.sub("", text(page))):
         path, _, anchor = link.partition("#")

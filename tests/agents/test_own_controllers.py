@@ -165,6 +165,7 @@ def test_references_suit_unusual_problems(settings):
         (Cycle, SETTINGS),
         ("random", {"env": "GAControl", "n": 20, "runs": 3}),
         ("survival-rule", {"problem": "DSM-tiny", "runs": 2}),
+        ("one-fifth", {"n": 30, "runs": 1100}),  # Several blocks, each of several chunks.
     ],
 )
 def test_a_trace_is_the_run_that_evaluate_makes(controller, settings):

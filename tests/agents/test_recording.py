@@ -135,8 +135,8 @@ def test_a_refusal_or_failure_leaves_no_data_set(folder, monkeypatch):
 
 def test_the_cloning_example_learns_its_teacher():
     clone = runpy.run_path(str(AGENTS / "examples" / "cloning.py"))["clone"]
-    data = dacenv.record("agent", NAME, env="GASteer", problem=["F1", "F2", "F19"], n=25, runs=200)
-    held_out = dacenv.record("agent", "other-v0", env="GASteer", n=25, runs=20, seed=1)
+    data = dacenv.record("generalist", NAME, problem=["F1", "F2", "F19"], n=25, runs=200)
+    held_out = dacenv.record("generalist", "other-v0", n=25, runs=20, seed=1)
     seen = np.concatenate([each.observations[:-1] for each in held_out])
     taken = np.concatenate([each.actions for each in held_out])
     error = np.abs(clone(data, 500).predict(seen)[0] - taken).mean()

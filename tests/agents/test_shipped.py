@@ -1,15 +1,16 @@
 """What ships: the chosen reference controllers, and the agents against their cards."""
 
 import re
-import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import dacenv
 from dacenv.agents import load_agent, shipped
 from dacenv.baselines import chosen
 from dacenv.problems import PRESETS
+from dacenv.tracks.track import find_track
 
 AGENTS = Path(__file__).parents[2] / "agents"
 PROBLEMS = [f"F{number}" for number in range(1, 26)]
@@ -33,51 +34,56 @@ def test_each_preset_has_a_best_static_ea():
 
 
 def test_agents_have_cards_and_see_nothing_of_budget_clock_or_length():
+    cards = "".join(each.read_text(encoding="utf-8") for each in (AGENTS / "cards").glob("*.md"))
     folders = list(shipped.FOLDER.iterdir())
-    assert len(folders) >= 2 * len(PROBLEMS)
+    assert len(folders) >= 3 * len(PROBLEMS)
     for folder in folders:
-        assert (AGENTS / "cards" / f"{folder.name}.md").exists()
+        assert f"| `{re.sub(r'F[0-9]+$', 'F1', folder.name)}`" in cards
         assert not {"budget_left", "clock", "length"} & set(load_agent(folder).policy.inputs)
 
 
-def test_the_generalist_trained_on_the_training_side_alone():
-    settings = tomllib.loads((AGENTS / "recipes" / "cma-generalist.toml").read_text())["settings"]
-    assert load_agent(shipped.FOLDER / shipped.GENERALIST).recipe["settings"] == settings
-    assert (tuple(settings["problem"]), tuple(settings["n"])) == (
-        shipped.TRAINING_PROBLEMS,
-        shipped.TRAINING_SIZES,
-    )
-    assert sorted(shipped.TRAINING_PROBLEMS + shipped.TEST_PROBLEMS) == sorted(PROBLEMS)
-    assert not set(shipped.TRAINING_SIZES) & set(shipped.TEST_SIZES)
+def test_the_generalist_trained_on_the_blind_track_and_is_blind_to_scale_and_target():
+    assert load_agent(shipped.FOLDER / "GASteer-generalist").recipe["track"] == "blind-v2"
+    f = dacenv.problem("maxcut:n=40")
+    plain = dacenv.evaluate("generalist", f, budget=900, runs=3)
+    other = dacenv.custom(lambda x: 7 - 4 * f(x), 40, minimise=True, target=-1e9, budget=900)
+    found = dacenv.evaluate("generalist", other, runs=3)
+    np.testing.assert_array_equal(found.best_strings, plain.best_strings)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "GAControl-F2",
-        "GAControl-F14",
-        "GAControl-F24",
-        "GASwitch-F8",
-        "LeadingOnesRLS",
-        "LeadingOnesRLS-n100-spread20",
-        "DSMRate",
-    ],
-)
-def test_agents_score_as_their_cards_say(name):
-    card = (AGENTS / "cards" / f"{name}.md").read_text(encoding="utf-8")
-    problem, budget, cells = re.search(
-        r"^\| (F\d+|DSM-tiny) \| ([\d,]+) \| \d+ \| (.*)", card, re.MULTILINE
-    ).groups()
-    value, low, high = (
-        float(each.replace(",", "")) for each in re.match(r"(\S+) \[(\S+), (\S+)\]", cells).groups()
-    )
-    settings = {} if name == "DSMRate" else {"budget": int(budget.replace(",", ""))}
-    result = dacenv.evaluate(
-        shipped.FOLDER / name, problem, runs=500 if name == "DSMRate" else 2000, seed=99, **settings
-    )
-    assert (result.auc.mean() if not result.measure.has_ert else result.ert) == pytest.approx(
-        value, abs=1.5 * (high - low)
-    )
+def on_card(page, label, column):
+    """The figure and interval in that column of the first row with this label."""
+    card = (AGENTS / "cards" / f"{page}.md").read_text(encoding="utf-8")
+    cells = [row.split(" | ") for row in card.splitlines() if row.startswith(f"| {label} |")]
+    return [float(e.replace(",", "")) for e in re.findall(r"\d[\d,.]*", cells[0][column])]
+
+
+@pytest.mark.parametrize("problem", ["F2", "F14", "F24"])
+@pytest.mark.parametrize(("env", "column"), [("GASteer", 1), ("GAControl", 3)])
+def test_specialists_score_as_their_card_says(problem, env, column):
+    ert, low, high = on_card("specialists", problem, column)
+    result = dacenv.evaluate("agent", problem, env=env, budget=500_000, runs=2000, seed=99)
+    assert result.ert == pytest.approx(ert, abs=1.5 * (high - low))
+
+
+def test_the_tracker_scores_as_its_card_says():
+    auc, low, high = on_card("trackers", "`agent` on DSMRate", 1)
+    result = dacenv.evaluate("agent", "DSM-tiny", runs=600, seed=99)
+    assert result.auc.mean() == pytest.approx(auc, abs=1.5 * (high - low))
+
+
+def test_the_generalist_scores_as_its_card_says():
+    auc, low, high = on_card("generalist", "`generalist`", 1)
+    cases = find_track("blind").divisions[0].cases[:25]
+    found = [dacenv.evaluate("generalist", runs=20, seed=99, **e.keywords).auc for e in cases]
+    assert np.mean(found) == pytest.approx(auc, abs=3 * (high - low))
+
+
+@pytest.mark.parametrize("n", [100, 500, 2000])
+def test_one_learned_policy_is_faster_than_the_best_published_one(n):
+    settings = {"env": "OnePlusLambdaLambda", "published": True, "n": n, "runs": 600, "seed": 99}
+    ours, theirs = (dacenv.evaluate(name, **settings) for name in ("agent", "oll-xdac"))
+    assert ours.ert < theirs.ert
 
 
 def test_explore_escapes_the_trap_that_the_thesis_rules_stay_in():

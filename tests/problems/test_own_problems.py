@@ -304,12 +304,12 @@ def test_a_function_named_as_one_of_ours_stays_the_users(name, tmp_path):
     with pytest.raises(dacenv.InputError, match="dacenv tune"):
         dacenv.evaluate("best-static", problem)
     result = dacenv.evaluate("agent", problem, runs=2, log_improvements=True)
-    assert_same_runs(result, dacenv.evaluate("generalist", problem, runs=2))
+    assert_same_runs(result, dacenv.evaluate("generalist", problem, env="GAControl", runs=2))
     dacenv.export_ioh(result.to_frame(), tmp_path / "ioh")
     (index,) = (tmp_path / "ioh").rglob("*.json")
     assert '"suite": "unknown_suite"' in index.read_text()
 
-    agent = dacenv.agents.load_agent(shipped.FOLDER / shipped.GENERALIST)
+    agent = dacenv.agents.load_agent(shipped.FOLDER / "GAControl-generalist")
     agent.settings = result.settings
     with pytest.raises(dacenv.InputError, match="Name the problem"):
         dacenv.evaluate(agent.save(tmp_path / "agent"))

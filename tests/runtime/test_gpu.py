@@ -109,6 +109,12 @@ def test_the_engine_compiles_for_a_card(env, monkeypatch):
     assert "popc.b64" in ptx
 
 
+@pytest.mark.parametrize("controller", ["oll-xdac", "p3"])
+def test_a_declared_algorithm_is_refused(controller):
+    with pytest.raises(dacenv.InputError, match="GPU"):
+        dacenv.evaluate(controller, "F1", device="cuda")
+
+
 @pytest.mark.skipif(has_gpu(), reason="needs a machine without a GPU")
 def test_without_a_gpu_the_message_says_what_is_missing():
     with pytest.raises(dacenv.InputError, match="NVIDIA GPU" if has_numba_cuda else r"\.\[cuda\]"):

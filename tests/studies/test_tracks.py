@@ -26,11 +26,11 @@ from dacenv.training.recipe import read_recipe, trainees_of
 NAMES = ("exact", "specialist", "blind", "transfer", "tracking")
 # The digest of each track's data, and the figures at which its scores are 0.
 PINNED = {
-    "exact-v1": ("d03f68eb66b07280", [1.289001, 1.460655]),
-    "specialist-v1": ("b9ca6ed0e5da5102", [0.963725]),
-    "blind-v1": ("2ea1da7ca780b339", [0.902118]),
-    "tracking-v1": ("0612ed096d2f2714", [0.362461]),
-    "transfer-v1": ("0c234800878c6b4e", [0.907273]),
+    "exact-v2": ("d03f68eb66b07280", [1.289001, 1.460655]),
+    "specialist-v2": ("b9ca6ed0e5da5102", [0.963725]),
+    "blind-v2": ("2ea1da7ca780b339", [0.902118]),
+    "tracking-v2": ("0612ed096d2f2714", [0.362461]),
+    "transfer-v2": ("0c234800878c6b4e", [0.907273]),
 }
 
 pytestmark = pytest.mark.usefixtures("working_folder")
@@ -65,7 +65,7 @@ def test_a_published_track_never_changes(name):
     assert (hashlib.sha256(json.dumps(data).encode()).hexdigest()[:16], zeros) == PINNED[name]
 
 
-@pytest.mark.parametrize("name", ["blind", "tracking"])
+@pytest.mark.parametrize("name", ["blind", "transfer", "tracking"])
 def test_feedback_beats_the_schedule_on_the_published_ladder(name):
     track = track_data.find_track(name)
     rungs = {each["rung"]: each["figure"] for each in track.ladder(track.divisions[0])}
@@ -105,7 +105,7 @@ def test_the_figure_is_the_mean_of_plain_evaluations(name, controller, short):
 def test_scores_on_the_exact_track_agree_with_exact_run_times():
     found = dacenv.score("optimal", "exact", env="OnePlusLambdaLambda")
     assert found.score.low < 1 < found.score.high < found.score.low + 0.1
-    theory = dacenv.score("oll-theory", "exact-v1")
+    theory = dacenv.score("oll-theory", "exact-v2")
 
     def policy(n):
         sizes = [np.ceil(np.sqrt(n / (n - f)) - 0.5 - 1e-9) for f in range(n)]
@@ -147,7 +147,7 @@ def follower(seen):
 @pytest.mark.parametrize(
     ("name", "controller", "settings", "message"),
     [
-        ("blind", "generalist", {}, "observes current_fitness"),
+        ("blind", "generalist", {"env": "GAControl"}, "observes current_fitness"),
         ("transfer", "1+1-EA then 1+1-fastGA at 9", {}, "observes best_fitness"),
         ("blind", lambda seen: 0, {"env": "GARate"}, "observes best_fitness, current_fitness"),
         ("blind", follower, {"env": "GASteer", "observations": "budget_left"}, "budget_left"),
@@ -214,9 +214,9 @@ def test_a_recipe_takes_the_training_side():
     (blind,) = trainees('env = "GAControl"\ntrack = "transfer"')
     task = blind.side.task
     assert (len(task.problems), task.sizes.max(), blind.recipe.shared()["track"]) == (
-        93,
-        100,
-        "transfer-v1",
+        178,
+        400,
+        "transfer-v2",
     )
     assert {"stagnation", "mu"} < set(task.observations)
     assert not {"best_fitness", "budget_left"} & set(task.observations)
