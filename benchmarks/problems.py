@@ -81,7 +81,7 @@ def readers() -> list[dict]:
 def p3() -> list[dict]:
     """On all 25, since what it spends on an evaluation depends on how often it learns linkage."""
     rows = []
-    for n in (100, 400):
+    for n in (100, 900):
         each = {p: 1e6 / evaluations("p3", 3e4, problem=p, n=n, budget=20_000) for p in PROBLEMS}
         slowest = max(each, key=each.__getitem__)
         rows.append(

@@ -1,4 +1,4 @@
-"""Every benchmark, into docs/performance.md: `make benchmark`. Arguments pick some of them."""
+"""Every benchmark, into the manual: `make benchmark`. Arguments pick some of them."""
 
 import sys
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from baselines import tables
 from benchmarks import bulk, declared, engine, environments, hard_use, problems, training
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+PAGES = sorted((Path(__file__).parents[1] / "docs").glob("performance*.md"))
 SECTIONS = {
     section.__name__: section
     for section in (
@@ -41,5 +41,6 @@ if __name__ == "__main__":
     for name in sys.argv[1:] or SECTIONS:
         rows = (SECTIONS | {"gpu": engine.gpu})[name]()
         print(f"{name}\n{tables.markdown(rows)}", flush=True)
-        if name in SECTIONS:
-            tables.fill(PAGE, **{name: rows})
+        for page in PAGES:
+            if f"<!-- {name} -->" in page.read_text(encoding="utf-8"):
+                tables.fill(page, **{name: rows})

@@ -54,7 +54,7 @@ def row(label: str, texts: Any, seconds: Any = "") -> dict[str, Any]:
 
 def seeds(recipe: str, name: str, reference: np.ndarray | None = None) -> list[dict[str, Any]]:
     rows, shipped = [], load_agent(FOLDER / name).policy.digest()
-    for agent in train(tables.RECIPES / "tracks" / f"{recipe}.toml"):
+    for agent in train(tables.RECIPES / f"{recipe}.toml"):
         label = f"PPO, seed {agent.training['seed']}"
         label += " (shipped)" * (agent.policy.digest() == shipped)
         texts = [f"{each:.3f}" for each in times(agent)]
@@ -72,7 +72,7 @@ def record() -> list[dict[str, Any]]:
     sampled = (np.array(each) / n for each, n in zip(runs, SIZES, strict=True))
     return [
         row("X-DAC", (f"{each:.3f}" for each in best)),
-        *seeds("exact-oll-agent", "OnePlusLambdaLambda", np.array(best)),
+        *seeds("oll-agent", "OnePlusLambdaLambda", np.array(best)),
         row("The shipped one, in 5,000 runs", (estimate_text("ratio", each) for each in sampled)),
     ]
 
@@ -100,7 +100,7 @@ def on_the_grid() -> list[dict[str, Any]]:
         row(
             "The published DDQN", (f"{each:.2f}" for each in PUBLISHED_DDQN), "780–1,620 for each n"
         ),
-        *seeds("exact-oll-ppo", "OnePlusLambdaLambda-grid"),
+        *seeds("tracks/exact-oll-ppo", "OnePlusLambdaLambda-grid"),
         row("`optimal`", (f"{oll_exact.optimal_actions(n, grid(n))[1] / n:.3f}" for n in SIZES)),
     ]
 

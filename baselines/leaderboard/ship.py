@@ -31,7 +31,7 @@ SHIPPED = {
     "ppo-rls-spread20": "LeadingOnesRLS-n100-spread20",
     "generalist": "GASteer-generalist",
     "specialists": "GASteer-{problem}",
-    "tracks/exact-oll-agent": "OnePlusLambdaLambda",
+    "oll-agent": "OnePlusLambdaLambda",
     "tracks/exact-oll-ppo": "OnePlusLambdaLambda-grid",
     "tracks/tracking-ppo": "DSMSteer",
 }
