@@ -1,4 +1,4 @@
-"""Methods whose true figures are known. As a script, it prints the tables of docs/measures.md."""
+"""Methods whose true figures are known. As a script, it prints the tables of docs/methods.md."""
 
 import sys
 from collections import defaultdict

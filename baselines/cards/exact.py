@@ -14,7 +14,7 @@ from dacenv.agents import Agent, load_agent
 from dacenv.agents.shipped import FOLDER
 from dacenv.baselines import expected_run_time, oll_exact
 from dacenv.baselines.optimal import oll_parameters
-from dacenv.results.estimates import estimate_text
+from dacenv.results.estimates import Estimate, estimate_text
 from dacenv.tracks.track import find_track
 
 SIZES = (100, 200, 500, 1000, 2000)
@@ -69,7 +69,7 @@ def record() -> list[dict[str, Any]]:
     best = [oll_exact.expected_run_time(n, [xdac(n, f) for f in range(n)]) / n for n in SIZES]
     how = {"env": "OnePlusLambdaLambda", "published": True, "seed": find_track("exact").seed}
     runs = (dacenv.evaluate("agent", n=n, runs=5000, **how).estimates()["ert"] for n in SIZES)
-    sampled = (np.array(each) / n for each, n in zip(runs, SIZES, strict=True))
+    sampled = (Estimate(*np.divide(each, n)) for each, n in zip(runs, SIZES, strict=True))
     return [
         row("X-DAC", (f"{each:.3f}" for each in best)),
         *seeds("oll-agent", "OnePlusLambdaLambda", np.array(best)),
