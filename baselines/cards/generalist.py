@@ -25,7 +25,7 @@ SHOWN = {
     "knapsack": "A knapsack, not met in training",
 }
 PANELS = {
-    "gain": "best fitness\n(share of the run's gain)",
+    "gain": "share of the gain",
     "p_sweep": "share of sweeps",
     "mean_flips": "bits flipped",
     "mu": "μ",

@@ -5,6 +5,8 @@ from baselines import tables
 from baselines.cards.facts import PICTURE_SEED, facts
 from baselines.leaderboard.ship import train
 from baselines.tables import cell
+from dacenv.agents import load_agent
+from dacenv.agents.shipped import FOLDER
 from dacenv.analysis.choice_plots import choices
 from dacenv.tracks.track import find_track
 
@@ -14,7 +16,11 @@ RUNS = {"DSM-tiny": 600, "DSM-small": 200, "DSM-medium": 20, "DSM-large": 20}
 def main() -> None:
     agents = train(tables.RECIPES / "tracks" / "tracking-ppo.toml")
     numbers = (each.training["seed"] for each in agents)
-    seeds = {f"PPO, seed {k}": f"results/agents/tracking-ppo/seed-{k}" for k in numbers}
+    shipped = load_agent(FOLDER / "DSMSteer").training["seed"]
+    seeds = {
+        f"PPO, seed {k}" + " (shipped)" * (k == shipped): f"results/agents/tracking-ppo/seed-{k}"
+        for k in numbers
+    }
     names = seeds | {"`agent` on DSMRate": "agent", "`survival-rule` on DSMSteer": "survival-rule"}
     experiments = [
         {"problem": preset, "runs": runs, "controllers": name}

@@ -22,7 +22,7 @@ from dacenv.families.ga.observations import OBSERVATIONS
 from dacenv.problems.kinds.pbo.catalogue import CATALOGUE
 from dacenv.tracks.track import FOLDER, FORMAT_VERSION
 
-VERSION = 2
+VERSIONS = {"exact": 2, "specialist": 2, "blind": 2, "transfer": 2, "tracking": 3}
 PILOT_SEED = 900
 EXACT_SIZES = (100, 200, 500, 1000)
 TOLD = ("best_fitness", "current_fitness", "worst_fitness", "auc_derivative", "budget_left")
@@ -99,7 +99,7 @@ def blind_training() -> dict[str, Any]:
 
 def transfer_cases() -> list[dict[str, Any]]:
     cases = []
-    for f in (dacenv.problem(name, instance=1000 + VERSION) for name in TRANSFER):
+    for f in (dacenv.problem(name, instance=1000 + VERSIONS["transfer"]) for name in TRANSFER):
         cases.append(case_of(f, 12_800 // f.n) | {"ladder": pilot_ladder(f)})
     for f in (dacenv.problem(f"jump:k={k}", n) for n, k in JUMPS):
         cases.append(case_of(f, 64, target=f.target))
@@ -184,10 +184,11 @@ def tracks() -> dict[str, dict[str, Any]]:
 
 def main() -> None:
     for name, track in tracks().items():
-        head = {"format_version": FORMAT_VERSION, "name": name, "version": VERSION}
-        head["seed"] = zlib.crc32(f"{name}-v{VERSION}".encode())
+        versioned = f"{name}-v{VERSIONS[name]}"
+        head = {"format_version": FORMAT_VERSION, "name": name, "version": VERSIONS[name]}
+        head["seed"] = zlib.crc32(versioned.encode())
         text = json.dumps(head | {"ceiling": 1.0} | track, indent=1) + "\n"
-        if (path := FOLDER / f"{name}-v{VERSION}.json").exists() and path.read_text() != text:
+        if (path := FOLDER / f"{versioned}.json").exists() and path.read_text() != text:
             raise SystemExit(f"{path} would change. Give the track a new version.")
         path.write_text(text, encoding="utf-8")
 
