@@ -3,11 +3,16 @@
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 import dacenv
 from baselines.tables import PROBLEMS
 from benchmarks.engine import times
+from dacenv.agents import load_agent
+from dacenv.agents.shipped import FOLDER
 from dacenv.baselines import PORTFOLIO
 from dacenv.tracks.track import find_track
 
@@ -67,11 +72,21 @@ def bulk() -> list[dict]:
         return [each for job in (tiny_cells, traces, scores) for each in job(Path(folder))]
 
 
+def made_up_method(number: int, seeds: int) -> dacenv.Method:
+    """Noisy copies of the generalist stand in for training seeds."""
+    agent, rng = load_agent(FOLDER / "GASteer-generalist"), np.random.default_rng(number)
+    weights = rng.normal(agent.policy.weights, 0.01, (seeds, *agent.policy.weights.shape))
+    agents = [
+        replace(agent, policy=replace(agent.policy, weights=own), training={"seed": seed})
+        for seed, own in enumerate(weights)
+    ]
+    return dacenv.Method(agents, f"method {number}")
+
+
 def reports() -> list[dict]:
-    """Three methods, whose training seeds are stood in for by GAs, with 50 runs of each."""
     rows = []
     for seeds, problems in ((5, 5), (25, 5), (25, 25)):
-        methods = [dacenv.Method(PORTFOLIO[k : 3 * seeds : 3], f"method {k}") for k in range(3)]
+        methods = [made_up_method(number, seeds) for number in range(3)]
         frame = dacenv.to_frame(
             dacenv.evaluate(method, problem, n=25, runs=50, budget=1000)
             for method in methods

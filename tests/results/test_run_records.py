@@ -85,15 +85,15 @@ def test_dsm_auc_follows_its_definition():
 
 
 def test_one_table_of_unlike_results_holds_the_rows_of_each():
-    method = dacenv.Method(["1+1-EA", "1+1-fastGA"], "two")
+    method = dacenv.Method([lambda seen: 0.0, lambda seen: -0.5], "two")
     results = [
         dacenv.evaluate("1+1-EA", "F1", n=9, runs=3),
         dacenv.evaluate("1+1-EA", "F2", n=70, runs=2, targets=4),
         dacenv.evaluate("1+1-EA", "maxcut", n=20, runs=2, budget=50),
         dacenv.evaluate("1+1-EA", "F1", n=[8, 30], runs=4, log_improvements=True),
         dacenv.evaluate("oracle", "DSM-tiny", runs=2),
-        dacenv.evaluate(method, "F1", n=9, runs=2),
-        dacenv.evaluate(method, "F2", n=9, runs=1),
+        dacenv.evaluate(method, "F1", env="GARate", n=9, runs=2),
+        dacenv.evaluate(method, "F2", env="GARate", n=9, runs=1),
     ]
     rows = dacenv.to_frame(results, 5)
     assert rows["run"].to_list() == [5, 6, 7, 5, 6, 5, 6, 5, 6, 7, 8, 5, 6, 5, 6, 5, 6, 5, 5]

@@ -111,7 +111,7 @@ def test_the_engine_compiles_for_a_card(env, monkeypatch):
 
 @pytest.mark.parametrize("controller", ["oll-xdac", "p3"])
 def test_a_declared_algorithm_is_refused(controller):
-    with pytest.raises(dacenv.InputError, match="GPU"):
+    with pytest.raises(dacenv.InputError, match="only on CPUs"):
         dacenv.evaluate(controller, "F1", device="cuda")
 
 

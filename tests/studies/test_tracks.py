@@ -26,11 +26,11 @@ from dacenv.training.recipe import read_recipe, trainees_of
 NAMES = ("exact", "specialist", "blind", "transfer", "tracking")
 # The digest of each track's data, and the figures at which its scores are 0.
 PINNED = {
-    "exact-v2": ("d03f68eb66b07280", [1.289001, 1.460655]),
-    "specialist-v2": ("b9ca6ed0e5da5102", [0.963725]),
-    "blind-v2": ("2ea1da7ca780b339", [0.902118]),
-    "tracking-v3": ("0612ed096d2f2714", [0.362461]),
-    "transfer-v2": ("0c234800878c6b4e", [0.907273]),
+    "exact-v2": ("bcce20b119d3d99d", [1.289385, 1.460487]),
+    "specialist-v2": ("278c3b7c1d416b7b", [0.96415]),
+    "blind-v2": ("63c4f8e5fe8c0bad", [0.893042]),
+    "tracking-v3": ("011dbe8d63decb82", [0.364316]),
+    "transfer-v2": ("53a285b80edc2fab", [0.906941]),
 }
 
 pytestmark = pytest.mark.usefixtures("working_folder")
