@@ -93,8 +93,8 @@ def hardest_cells() -> list[dict]:
     rows = []
     for problem in ("F2", "F16", "F24"):
         ratios = against_ioh(dacenv.baselines.PORTFOLIO, problem, 100, 1)
-        under = sum(ratio < 3 for ratio in ratios.values())
-        rows.append({"problem": problem} | spread(ratios) | {"GAs under 3×": f"{under} of 80"})
+        under = sum(ratio < 4 for ratio in ratios.values())
+        rows.append({"problem": problem} | spread(ratios) | {"GAs under 4×": f"{under} of 80"})
     return rows
 
 

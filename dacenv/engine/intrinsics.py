@@ -61,12 +61,24 @@ def either(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     return if_true(types.boolean, if_true, if_true), emit
 
 
+def _is_for_a_card(builder: Any) -> bool:
+    return builder.module.triple.startswith("nvptx")
+
+
+@intrinsic
+def on_a_card(_: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return ir.IntType(1)(_is_for_a_card(builder))
+
+    return types.boolean(), emit
+
+
 @intrinsic
 def as_if_new(_: Any, index: Any) -> Any:
     """`index`, such that nothing that follows from it is worked out ahead of the loop."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        if builder.module.triple.startswith("nvptx"):  # A thread's own rows are best left known.
+        if _is_for_a_card(builder):  # A thread's own rows are best left known.
             return arguments[0]
         prototype = ir.FunctionType(arguments[0].type, [arguments[0].type])
         return builder.asm(prototype, "", "=r,0", arguments, side_effect=True)

@@ -164,7 +164,7 @@ class Task(abc.ABC):
 
     def kernel(self, arguments: tuple[Any, ...], empty_logs: Callable[[], None]) -> Any:
         """`drive_range` for such arguments. One that cannot pause must call `empty_logs`."""
-        notice = f"Compiling the {self.FAMILY} engine (once, about 15 seconds)…"
+        notice = f"Compiling the {self.FAMILY} engine (once, 10 to 20 seconds)…"
         return driver.drive_range.specialise(*arguments, announce=notice)
 
     def raise_failure(self, runs: Runs, i: int) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from dacenv.engine.bits import ZERO, word_count
 from dacenv.engine.compiler import Record, Word, inlined
 from dacenv.engine.episode import UNLIMITED, can_go_on, step_ends_at
-from dacenv.engine.intrinsics import popcount, rarely
+from dacenv.engine.intrinsics import on_a_card, popcount, rarely
 from dacenv.engine.mutation import one_fifth_rule
 from dacenv.engine.selection import select_survivors, swap, swap_if, worst
 from dacenv.families.ga.feedback import is_watched, note_offspring
@@ -129,7 +129,8 @@ def breed_by_sizes(run: Run, rules: Record, interval: int) -> None:
 
 @inlined
 def breed_in_own_loop(run: Run, rules: Record, interval: int) -> None:
-    if run.config.adaptation != FIXED:
+    # Threads that were in different loops would wait for each other.
+    if on_a_card() or run.config.adaptation != FIXED:
         breed(run, rules, interval)
     elif not is_watched(run) and run.config.p_sweep == 0 and run.books.function.tallied == 0:
         breed_by_sizes(run, rules, interval)
