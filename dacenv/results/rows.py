@@ -146,7 +146,7 @@ def to_frame(results: "Result | Iterable[Result]", first_run: int = 0) -> pl.Dat
 
 
 def numbered_frame(numbered: "Sequence[tuple[Result, int]]") -> pl.DataFrame:
-    """Each result comes with its first run's number. Polars is called per column, not per result."""
+    """Each result comes with its first run's number. They share their calls of Polars."""
     alike = itertools.groupby(numbered, lambda each: _optional_columns(each[0]))
     frames = [_frame(list(own), optional) for optional, own in alike]
     return pl.concat([pl.DataFrame(schema=SCHEMA), *frames])
