@@ -1,5 +1,6 @@
 """Jobs of many small parts, where Python's share is largest."""
 
+import functools
 import tempfile
 import time
 from collections.abc import Callable
@@ -95,9 +96,8 @@ def reports() -> list[dict]:
         figures = {}
         for heading, pdfs in (("seconds", True), ("without PDFs", False)):
             with tempfile.TemporaryDirectory() as folder:
-                began = time.perf_counter()
-                dacenv.write_report(frame, folder, pdfs=pdfs)
-                figures[heading] = f"{time.perf_counter() - began:.1f}"
+                report = functools.partial(dacenv.write_report, frame, folder, pdfs=pdfs)
+                figures[heading] = f"{seconds(report):.1f}"
         rows.append(
             {"training seeds": seeds, "problems": problems, "runs": f"{len(frame):,}"} | figures
         )

@@ -83,10 +83,8 @@ def blend(mask: Word, where_set: Word, elsewhere: Word) -> Word:
 
 @inlined
 def copy(destination: Array, source: Array, n: int) -> None:
-    if (
-        0 < word_count(n) <= 2
-    ):  # Setting up the vectorised loop would cost more than these two words.
-        last = word_count(n) - 1
+    last = word_count(n) - 1
+    if 0 <= last <= 1:  # Setting up the vectorised loop would cost more than these two words.
         destination[0], destination[last] = source[0], source[last]
         return
     for word in range(word_count(n)):

@@ -103,9 +103,6 @@ def _source_digest() -> bytes:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
-_SIGNATURES: dict[Any, tuple[Any, ...]] = {}
-
-
 def _kind(value: Any) -> Any:
     """What decides the Numba type of a value, at a fiftieth of the cost of finding that."""
     if isinstance(value, tuple):
@@ -152,11 +149,9 @@ class Kernel:
         return result.library.get_pointer_to_function(result.fndesc.llvm_func_name)
 
     def _result(self, arguments: tuple[Any, ...], announce: str | None) -> Any:
-        if (key := _kind(arguments)) in self._by_kind:  # Numba's types are slow to hash.
+        if (key := _kind(arguments)) in self._by_kind:  # Numba's types are slow to find and hash.
             return self._by_kind[key]
-        if key not in _SIGNATURES:
-            _SIGNATURES[key] = tuple(map(numba.typeof, arguments))
-        signature = _SIGNATURES[key]
+        signature = tuple(map(numba.typeof, arguments))
         if signature not in self._compiled:
             # LLVM does not hear Ctrl-C, so it works on another thread while this one waits.
             done: Future[None] = Future()

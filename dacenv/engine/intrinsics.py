@@ -87,14 +87,6 @@ def as_if_new(_: Any, index: Any) -> Any:
 
 
 @intrinsic
-def bits_of(_: Any, number: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], ir.IntType(64))
-
-    return types.int64(types.float64), emit
-
-
-@intrinsic
 def on_stack(_: Any, like: Any) -> Any:
     """Room on the caller's stack for 64 numbers of the type of `like`."""
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dacenv.engine.compiler import Array, Record, inlined, record_type
-from dacenv.engine.intrinsics import bits_of, either
+from dacenv.engine.intrinsics import either
 
 _LOWEST = np.iinfo(np.int64).min
 
@@ -39,8 +39,9 @@ def own_rate(member: Record) -> float:
 @inlined
 def rank(member: Record) -> tuple[int, int]:
     """Whole numbers in the order of its two fields, since a chain of those compares quicker."""
-    fitness = bits_of(member.fitness)
-    return _LOWEST - fitness if fitness < 0 else fitness, bits_of(member.tiebreak)
+    fitness: Any = np.float64(member.fitness).view(np.int64)
+    tiebreak: Any = np.float64(member.tiebreak).view(np.int64)
+    return _LOWEST - fitness if fitness < 0 else fitness, tiebreak
 
 
 @inlined

@@ -60,7 +60,7 @@ _compute, _total, _worth = FORMULAS.call, tallies.total, tallies.worth
 @inlined
 def aligned_from(address: Word) -> Word:
     """A user's function reads its bits from this entry of the working space, on a cache line."""
-    return ((ZERO - address) & np.uint64(63)) >> 3
+    return np.uint64((-np.int64(address) & 63) >> 3)
 
 
 def unpacking_space(n: int) -> int:
@@ -68,7 +68,7 @@ def unpacking_space(n: int) -> int:
 
 
 def unpacked_in(space: Array, n: int) -> Array:
-    return space[-space.ctypes.data % 64 // 8 :][:n]
+    return space[aligned_from.py_func(space.ctypes.data) :][:n]  # type: ignore[attr-defined]
 
 
 @inlined

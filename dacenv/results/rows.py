@@ -68,8 +68,7 @@ IMPORTED = "ioh"  # The `env` of runs that other software made. They have no see
 
 def _lists(shares: list[tuple[NDArray[Any], NDArray[np.int64]]]) -> pl.Series:
     """A list per run. Each result gives its values end to end, and how many each run has."""
-    lengths = _joined([own for _, own in shares])
-    flat = _joined([own for own, _ in shares if len(own)] or [shares[0][0]])
+    flat, lengths = _joined([own for own, _ in shares]), _joined([own for _, own in shares])
     if lengths[0] and np.all(lengths == lengths[0]):
         return pl.Series(flat.reshape(len(lengths), -1)).arr.to_list()
     values = pl.DataFrame({"run": np.repeat(np.arange(len(lengths)), lengths), "value": flat})

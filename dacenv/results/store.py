@@ -37,9 +37,8 @@ class Store:
     def add(self, result: Result, first_run: int) -> None:
         self._unwritten.append((result, first_run))
         arrays = [*vars(result).values(), *(result.improvements or ())]
-        self._bytes += sum(getattr(each, "nbytes", 0) for each in arrays) + _TEXT_BYTES * len(
-            result
-        )
+        self._bytes += sum(getattr(each, "nbytes", 0) for each in arrays)
+        self._bytes += _TEXT_BYTES * len(result)
 
     def upgrade(self, confirmed: Sequence[Identity], contents: dict[Place, str]) -> None:
         """Rewrite the files of an earlier format, so that all have the same columns.
